@@ -1,0 +1,3 @@
+from nightbench.cli import main
+
+main()

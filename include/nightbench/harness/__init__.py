@@ -1,0 +1,1 @@
+"""How anything is measured: subjects, child processes, sampling, profiling and the testbed."""

@@ -1,0 +1,74 @@
+"""A Python environment that is ready to be measured, with the record of what is in it."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from nightbench.harness import inventory
+from nightbench.harness.deadline import Deadline
+from nightbench.harness.processes import Workspace
+from nightbench.model.redaction import without_login
+from nightbench.model.subject import Package, Subject
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: Path
+    subject: Subject
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What activating it would set. An inherited PYTHONPATH would leak other packages in."""
+        return {"PATH": f"{self.python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}", "PYTHONPATH": ""}
+
+
+def inspect(python: Path, workspace: Workspace, used: Iterable[str] | None = None) -> Environment:
+    """Record every installed package. Those in `used`, and all that they require, are pinned; by default all are."""
+    listing = workspace.subfolder("inventory") / "packages.json"
+    command = [python, "-I", inventory.__file__, listing]
+    workspace.run(f"Listing the packages of {python}", command, Deadline(120))
+    found = json.loads(listing.read_text())
+    installed: dict[str, Any] = {canonicalize_name(each["name"]): each for each in reversed(found["packages"])}
+    pinned = set(installed) if used is None else _closure(used, installed)
+    packages = {name: _package(name, installed[name], name in pinned) for name in sorted(installed)}
+    return Environment(python, Subject(python=found["python"], packages=packages))
+
+
+def _closure(roots: Iterable[str], installed: dict[str, Any]) -> set[str]:
+    reached: set[tuple[str, str]] = set()
+    waiting = [(root, "") for root in roots]
+    while waiting:
+        line, asked_extra = waiting.pop()
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            continue
+        name = canonicalize_name(requirement.name)
+        if name not in installed or (requirement.marker and not requirement.marker.evaluate({"extra": asked_extra})):
+            continue
+        for extra in ("", *requirement.extras):
+            if (name, extra) not in reached:
+                reached.add((name, extra))
+                waiting += [(needed, extra) for needed in installed[name]["requires"]]
+    return {name for name, _ in reached}
+
+
+def _package(name: str, facts: dict[str, Any], pinned: bool) -> Package:
+    version, origin = facts["version"], facts["origin"]
+    if not origin:
+        return Package(version=version, pin=f"{name}=={version}" if pinned else None)
+    address = without_login(origin["url"])
+    if repository := origin.get("vcs_info"):
+        version += f" ({repository['commit_id'][:10]})"
+        address = f"{repository['vcs']}+{address}@{repository['commit_id']}"
+    elif "/snapshots/" in address:
+        version += f" (local {address.split('/')[-2][:10]})"
+    if origin.get("subdirectory"):
+        address += f"#subdirectory={origin['subdirectory']}"
+    return Package(version=version, pin=f"{name} @ {address}" if pinned else None)

@@ -1,0 +1,84 @@
+"""Locks that the kernel releases when their holder dies, even by `kill -9`."""
+
+import fcntl
+import logging
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nightbench.model.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def file_lock(path: Path, waiting: str = "") -> Iterator[None]:
+    """Hold a lock that any user of the host can take in turn."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # In a sticky folder such as /tmp, O_CREAT on another user's file is refused.
+        descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
+    except OSError as error:
+        raise InputError(f"The lock {path} can't be opened: {error.strerror}") from error
+    try:
+        if not try_lock(descriptor):
+            if waiting:
+                log.info(waiting)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def host_lock(path: Path) -> Iterator[None]:
+    """Timed work holds this, because Airflow's pool does not cover the CLI."""
+    with file_lock(path, f"Waiting for other timed work on this host to end (it holds {path})"):
+        yield
+
+
+@contextmanager
+def claimed_folder(parent: Path) -> Iterator[Path]:
+    """A new folder that `abandoned_folders` passes over for as long as this block and its process last."""
+    folder = parent / uuid.uuid4().hex[:16]
+    with file_lock(parent / ".lock"):
+        folder.mkdir(mode=0o700)
+        descriptor = os.open(folder, os.O_RDONLY)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    try:
+        yield folder
+    finally:
+        os.close(descriptor)
+
+
+def abandoned_folders(parent: Path) -> Iterator[Path]:
+    """Each folder whose owner is gone, claimed while the caller deals with it."""
+    if not parent.is_dir():
+        return
+    with file_lock(parent / ".lock"):
+        folders = sorted(path for path in parent.iterdir() if path.is_dir())
+    for folder in folders:
+        try:
+            descriptor = os.open(folder, os.O_RDONLY)
+        except (FileNotFoundError, PermissionError):
+            continue
+        try:
+            if try_lock(descriptor) and folder.exists():
+                yield folder
+        finally:
+            os.close(descriptor)
+
+
+def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,179 @@
+"""Child processes that can't outlive their work.
+
+Each child inherits a marker variable, which stays with its descendants when they start sessions of their own or
+are orphaned. A tree is found by that identity, never by name.
+"""
+
+import os
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic, sleep
+from typing import IO
+
+import psutil
+
+from nightbench.harness.deadline import Deadline
+from nightbench.harness.locks import abandoned_folders, claimed_folder, remove_folder
+from nightbench.model.errors import InputError, NightbenchError
+
+Command = Sequence[str | Path]
+
+MARKER = "NIGHTBENCH_TREE_"
+_OUTPUT_KEPT = 64_000
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def tree(identity: str, session: int | None = None) -> list[psutil.Process]:
+    """The living processes that carry this marker or belong to this session, and their descendants."""
+    found: set[psutil.Process] = set()
+    for process in map(_process, psutil.pids()):
+        with suppress(psutil.Error, OSError):
+            if process and (os.getsid(process.pid) == session or MARKER + identity in process.environ()):
+                found.update([process, *process.children(recursive=True)])
+    return [process for process in found if process.pid != os.getpid() and _alive(process)]
+
+
+def _process(pid: int) -> psutil.Process | None:
+    try:
+        return psutil.Process(pid)
+    except psutil.Error:
+        return None
+
+
+def end_tree(identity: str, session: int | None = None, grace: float = 3) -> None:
+    """Ask, wait for the grace, then kill; again for whatever was forked meanwhile."""
+    for patience in (grace, 0, 0, 0):
+        members = tree(identity, session)
+        if not members:
+            return
+        for process in members:
+            with suppress(psutil.Error):
+                (process.terminate if patience else process.kill)()
+        until = monotonic() + (patience or 2)
+        while any(map(_alive, members)) and monotonic() < until:
+            sleep(0.02)
+        for process in filter(_alive, members):
+            with suppress(psutil.Error):
+                process.kill()
+
+
+@dataclass(frozen=True)
+class Child:
+    process: subprocess.Popen[bytes]
+    log: IO[bytes]
+
+    def output(self) -> str:
+        """The end of what it printed."""
+        size = os.fstat(self.log.fileno()).st_size
+        return os.pread(self.log.fileno(), _OUTPUT_KEPT, max(0, size - _OUTPUT_KEPT)).decode(errors="replace")
+
+    def wait(self, deadline: Deadline) -> int:
+        try:
+            return self.process.wait(deadline.remaining)
+        except subprocess.TimeoutExpired:
+            raise deadline.error() from None
+
+    def failure(self, what: str, lines: int = 5) -> NightbenchError:
+        code = self.process.returncode or 0
+        ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        last = [line.strip() for line in self.output().splitlines() if line.strip()][-lines:]
+        return NightbenchError(f"{what} {ending}" + (": " + "\n".join(last) if last else ""))
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A scratch folder, and the identity of every process started through it."""
+
+    folder: Path
+
+    @property
+    def marker(self) -> dict[str, str]:
+        """Add this to the environment of a process that something else starts for us."""
+        return {MARKER + self.folder.name: "1"}
+
+    def subfolder(self, purpose: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.folder))
+
+    @contextmanager
+    def start(
+        self,
+        command: Command,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        pass_fds: Sequence[int] = (),
+        log: Path | None = None,
+        grace: float = 3,
+    ) -> Iterator[Child]:
+        """Run a command for the length of the block, then end its whole tree. `env` adds to this process's."""
+        identity = uuid.uuid4().hex[:16]
+        variables = {**os.environ, **(env or {}), **self.marker, MARKER + identity: "1"}
+        with log.open("ab+") if log else tempfile.TemporaryFile(dir=self.folder) as output:
+            try:
+                process = subprocess.Popen(
+                    command,
+                    env=variables,
+                    cwd=cwd or self.folder,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    pass_fds=pass_fds,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise NightbenchError(f"Could not start {command[0]}: {error.strerror}: {error.filename}") from error
+            try:
+                yield Child(process, output)
+            finally:
+                end_tree(identity, process.pid, grace)
+                process.wait()
+
+    def run(
+        self,
+        what: str,
+        command: Command,
+        deadline: Deadline,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+    ) -> str:
+        """The output of a command that must succeed. `what` names it in the error."""
+        with self.start(command, env=env, cwd=cwd) as child:
+            if child.wait(deadline):
+                raise child.failure(what, lines=12)
+            return child.output()
+
+
+@contextmanager
+def workspace(home: Path) -> Iterator[Workspace]:
+    """Leaves no process or file behind, and first clears away what a killed owner of another one left."""
+    parent = home / "work"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{home} can't be written ({error.strerror}): set NIGHTBENCH_HOME to a folder that can"
+        ) from error
+    for folder in abandoned_folders(parent):
+        _clear(folder)
+    with claimed_folder(parent) as folder:
+        try:
+            yield Workspace(folder)
+        finally:
+            _clear(folder)
+
+
+def _clear(folder: Path) -> None:
+    end_tree(folder.name)
+    remove_folder(folder)

@@ -1,0 +1,66 @@
+"""The parent's side of the harness: runs a worker under the subject's interpreter and streams back what it sends."""
+
+import json
+import os
+import select
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from nightbench.harness import probe
+from nightbench.harness.deadline import Deadline
+from nightbench.harness.environment import Environment
+from nightbench.harness.locks import remove_folder
+from nightbench.harness.processes import Child, Workspace
+
+Message = dict[str, Any]
+"""What the worker gave to `probe.send`, with its `kind`."""
+
+
+def run_worker(
+    worker: Path,
+    request: Mapping[str, object],
+    *,
+    environment: Environment,
+    workspace: Workspace,
+    deadline: Deadline,
+    env: Mapping[str, str] | None = None,
+    grace: float = 3,
+) -> Iterator[Message]:
+    """Each message as it is sent. A crash or a timeout raises after the last one, with the whole tree ended.
+
+    The worker starts in an empty folder of its own. Its request passes through a file, so secrets go in `env`.
+    """
+    folder = workspace.subfolder("worker")
+    (folder / "request.json").write_text(json.dumps(request))
+    reading, writing = os.pipe()
+    command = [environment.python, probe.__file__, worker, folder / "request.json", str(writing)]
+    variables = {**environment.variables, "TMPDIR": str(folder), **(env or {})}
+    try:
+        with workspace.start(command, env=variables, cwd=folder, pass_fds=[writing], grace=grace) as child:
+            os.close(writing)
+            writing = -1
+            yield from map(json.loads, _lines(reading, child, deadline))
+            if child.wait(deadline):
+                raise child.failure("The measuring process")
+    finally:
+        os.close(reading)
+        if writing >= 0:
+            os.close(writing)
+        remove_folder(folder)
+
+
+def _lines(descriptor: int, child: Child, deadline: Deadline) -> Iterator[bytes]:
+    unfinished = b""
+    while True:
+        # A forked descendant may hold the pipe open, so the child's exit ends the stream as well.
+        exited = child.process.poll() is not None
+        if select.select([descriptor], [], [], 0 if exited else min(0.5, deadline.remaining))[0]:
+            chunk = os.read(descriptor, 1 << 16)
+            if not chunk:
+                return
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            yield from lines
+        elif exited:
+            return
+        deadline.check()

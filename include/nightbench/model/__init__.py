@@ -1,0 +1,1 @@
+"""Results, series and findings: immutable values with no I/O."""

@@ -1,0 +1,43 @@
+"""One night, or one manual start."""
+
+import re
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from nightbench.model.document import Document, Value, digest
+
+Preset = Literal["smoke", "nightly", "full"]
+Trigger = Literal["scheduled", "manual", "import"]
+
+RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{9}")
+
+
+def run_id(start: datetime, origin: str) -> str:
+    """Sorts by time, is safe in a URL, and comes out the same for the same start and origin."""
+    start = start.astimezone(UTC)
+    return f"{start:%Y%m%dT%H%M%S}-{start.microsecond // 1000:03d}{digest(origin, length=6)}"
+
+
+def run_start(run: str) -> datetime:
+    return datetime.strptime(run[:15], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
+
+
+class AirflowRun(Value):
+    dag_id: str
+    run_id: str
+
+
+class Run(Document):
+    id: str
+    started: AwareDatetime
+    preset: Preset
+    trigger: Trigger = "manual"
+    suites: tuple[str, ...]
+    """Those expected to give a result."""
+    skipped: dict[str, str] = {}
+    """The other suites, each with the reason."""
+    only: tuple[str, ...] = ()
+    """Globs that the benchmarks were limited to."""
+    airflow: AirflowRun | None = None

@@ -1,0 +1,59 @@
+"""The software under test, and the machine that it ran on."""
+
+from nightbench.model.document import Value
+
+
+class Package(Value):
+    version: str
+    """With the commit or the content's digest appended, for one that is not a release."""
+    pin: str | None = None
+    """The requirement that installs exactly this again. None for a package that the suite does not use."""
+
+
+class Subject(Value):
+    requirements: tuple[str, ...] = ()
+    """What the settings asked for; empty for a ready-made interpreter."""
+    python: str = ""
+    packages: dict[str, Package] = {}
+    components: dict[str, str] = {}
+    """The versions of whatever is not a Python package: a server, its commit, Java."""
+
+    @property
+    def pins(self) -> dict[str, str]:
+        return {name: package.pin for name, package in self.packages.items() if package.pin}
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Everything that the measured code may depend on."""
+        used = {name: package.version for name, package in self.packages.items() if package.pin}
+        return used | ({"python": self.python} if self.python else {}) | self.components
+
+
+class VersionChange(Value):
+    package: str
+    base: str | None
+    head: str | None
+
+    def __str__(self) -> str:
+        if self.base and self.head:
+            return f"{self.package} {self.base} → {self.head}"
+        return f"{self.package} {self.head} added" if self.head else f"{self.package} {self.base} removed"
+
+
+def version_changes(base: dict[str, str], head: dict[str, str]) -> tuple[VersionChange, ...]:
+    return tuple(
+        VersionChange(package=name, base=base.get(name), head=head.get(name))
+        for name in sorted(base.keys() | head.keys())
+        if base.get(name) != head.get(name)
+    )
+
+
+class Testbed(Value):
+    __test__ = False  # pytest would take it for a class of tests
+
+    name: str
+    """Its identity: series never cross testbeds."""
+    cpu: str = ""
+    cores: float = 0
+    memory: int = 0
+    system: str = ""

@@ -1,0 +1,59 @@
+"""Where everything lives in the store. docs/stored-formats.md describes each object."""
+
+RUNS = "runs/"
+REPORTS = "reports/"
+TRACES = "traces/"
+TRIAGE = "triage/"
+HISTORY = "history/"
+UNINDEXED = "history/unindexed/"
+
+DEPLOYMENT = "deployment.json"
+LATEST = "reports/latest.json"
+RESULT = "result.json"
+
+RESERVED_NAMES = ("experiments", "sent")
+"""Folders of a run that are not suites."""
+
+
+def run_folder(run: str) -> str:
+    return f"{RUNS}{run}/"
+
+
+def run_record(run: str) -> str:
+    return f"{RUNS}{run}/run.json"
+
+
+def attempt_folder(run: str, suite: str, attempt: str) -> str:
+    return f"{RUNS}{run}/{suite}/{attempt}/"
+
+
+def unindexed(run: str, suite: str, attempt: str) -> str:
+    return f"{UNINDEXED}{run}.{suite}.{attempt}"
+
+
+def experiments_folder(run: str) -> str:
+    return f"{RUNS}{run}/experiments/"
+
+
+def experiment(run: str, name: str) -> str:
+    return f"{experiments_folder(run)}{name}.json"
+
+
+def findings(run: str) -> str:
+    return f"{RUNS}{run}/findings.json"
+
+
+def receipt(run: str, channel: str) -> str:
+    return f"{RUNS}{run}/sent/{channel}.json"
+
+
+def report(run: str, file: str = "index.html") -> str:
+    return f"{REPORTS}{run}/{file}"
+
+
+def summary(run: str) -> str:
+    return report(run, "summary.json")
+
+
+def decision(name: str) -> str:
+    return f"{TRIAGE}{name}.json"

@@ -1,0 +1,156 @@
+"""What a suite is given, and what it gives back. A suite never touches the history or the findings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from pydantic import BeforeValidator, Field, ValidationInfo
+
+from nightbench.harness.deadline import Deadline
+from nightbench.harness.environment import Environment
+from nightbench.harness.processes import Workspace
+from nightbench.harness.worker import Message, run_worker
+from nightbench.model.connection import Connections, no_connections
+from nightbench.model.measurement import Measurement
+from nightbench.model.profile import Profile
+from nightbench.model.result import Note, Omission, Table
+from nightbench.model.run import Preset
+from nightbench.model.section import Duration, Section, anchor
+from nightbench.store.access import S3Access
+
+
+class SuiteSettings(Section):
+    enabled: bool = True
+    timeout: Duration = Field(default=3600, gt=0)
+    retries: int = Field(default=1, ge=0)
+    """How often Airflow tries a failed suite again."""
+
+
+def _read_subject(value: object, info: ValidationInfo) -> object:
+    if isinstance(value, str):
+        if "/" not in value or "://" in value:
+            raise ValueError(f"give a list of requirements, such as [{value!r}], or the path of an interpreter")
+        return Path(str(anchor(value, info)))
+    if isinstance(value, list):
+        if any(not isinstance(line, str) or line.lstrip().startswith("-") or "\n" in line for line in value):
+            raise ValueError("each item must be one requirement, git URL or local path")
+        return tuple(anchor(line, info) if line.startswith((".", "~")) else line for line in value)
+    return value
+
+
+class SubjectSettings(SuiteSettings):
+    """For a suite that measures a Python environment, which can therefore be compared and bisected."""
+
+    subject: Annotated[tuple[str, ...] | Path | None, BeforeValidator(_read_subject)] = None
+    """Requirements, resolved afresh each night, or an interpreter. By default, nightbench's own environment."""
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A file to keep with the result. The report shows PNG and SVG files, and links to any other."""
+
+    file: str
+    """A plain name of letters, digits, dots, dashes and underscores."""
+    title: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Components:
+    """The versions of what is under test besides Python packages, such as a server."""
+
+    versions: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Remember:
+    """A fact that later runs find in `Job.memory`. The first value stored under a key stays."""
+
+    key: str
+    value: str
+
+
+Event = Measurement | Omission | Note | Table | Artifact | Profile | Components | Remember
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which benchmarks and metrics are asked for. By default, all."""
+
+    globs: tuple[str, ...] = ()
+    exactly: frozenset[tuple[str, str]] | None = None
+    """Pairs of a benchmark and a metric's name."""
+
+    def wants(self, benchmark: str, metric: str | None = None) -> bool:
+        if self.exactly is not None:
+            return any(benchmark == name and metric in (None, wanted) for name, wanted in self.exactly)
+        return not self.globs or any(benchmark == glob or fnmatchcase(benchmark, glob) for glob in self.globs)
+
+
+@dataclass(frozen=True)
+class Job:
+    preset: Preset
+    environment: Environment
+    workspace: Workspace
+    deadline: Deadline
+    selection: Selection = Selection()
+    """Measuring more than this is allowed where it can't be avoided; the rest is dropped."""
+    brief: bool = False
+    """One round of an experiment: the same work, few samples, and no plots or tables."""
+    memory: Mapping[str, str] = field(default_factory=dict)
+    deployment: str = "local"
+    """Marks what this installation creates on a server that others use too."""
+    s3: S3Access = field(default_factory=S3Access)
+    connections: Connections = no_connections
+    submit_spark: Callable[[Any], None] | None = None
+    """Set by the DAG's Spark operator. Without it, a suite runs spark-submit itself."""
+
+    def run_worker(
+        self, worker: Path, request: Mapping[str, object], env: Mapping[str, str] | None = None, grace: float = 3
+    ) -> Iterator[Message]:
+        """Run the package in the folder `worker` under the subject's interpreter; see harness/probe.py."""
+        return run_worker(
+            worker,
+            request,
+            environment=self.environment,
+            workspace=self.workspace,
+            deadline=self.deadline,
+            env=env,
+            grace=grace,
+        )
+
+
+S = TypeVar("S", bound=SuiteSettings)
+
+
+class Suite(ABC, Generic[S]):
+    """A family of benchmarks. Its module is imported whenever the DAGs are parsed, so heavy imports wait."""
+
+    settings_type: ClassVar[type[SuiteSettings]]
+    description: ClassVar[str]
+    needs: ClassVar[tuple[str, ...] | None] = ()
+    """The packages that the measured code imports: added to every subject, and tracked. None means all."""
+    scales_with_preset: ClassVar[bool] = True
+    """If so, its smoke figures get series of their own."""
+    repeatable: ClassVar[bool] = True
+    """Whether measuring again tells anything new. A finished log stays what it is."""
+    uses_spark: ClassVar[bool] = False
+
+    def __init__(self, name: str, settings: S) -> None:
+        self.name = name
+        self.settings = settings
+
+    @abstractmethod
+    def measure(self, job: Job) -> Iterator[Event]:
+        """Yield each thing as soon as it is finished: an error or a kill loses only what comes later."""
+
+    def profile(self, job: Job) -> Iterator[Event]:
+        """Profiles of the selected benchmarks, in a pass apart from the timing."""
+        return iter(())
+
+    def diagnose(self, job: Job) -> str | None:
+        """For `doctor`: say what was found in order, or raise NightbenchError with the cause and the remedy."""
+        return None
