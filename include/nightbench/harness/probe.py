@@ -15,10 +15,33 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from types import ModuleType
+from typing import IO, TYPE_CHECKING, Any
+
+
+def _load(name: str, folder: Path) -> ModuleType:
+    """Import a package from its folder, with nothing beside it becoming importable."""
+    spec = importlib.util.spec_from_file_location(
+        name, folder / "__init__.py", submodule_search_locations=[str(folder)]
+    )
+    assert spec
+    assert spec.loader
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package
+
+
+if TYPE_CHECKING or __package__:
+    from nightbench.harness import instruments
+else:
+    instruments = _load("nightbench_instruments", Path(__file__).with_name("instruments"))
+
+
+_OMITTED = 75
+"""The exit code of a forked case that has already said why it gave nothing."""
 
 
 class Unavailable(Exception):
@@ -27,6 +50,8 @@ class Unavailable(Exception):
 
 class Probe:
     Unavailable = Unavailable
+    ColdReads = instruments.ColdReads
+    peak_memory = staticmethod(instruments.peak_memory)
 
     def __init__(self, request: dict[str, Any], channel: IO[str]) -> None:
         self.request = request
@@ -48,17 +73,56 @@ class Probe:
             traceback.print_exc()
             self.send("omission", benchmark=benchmark, reason=f"{type(error).__name__}: {error}", failed=True)
 
+    def apart(self, benchmark: str, work: Callable[[], object]) -> bool:
+        """Run a case in a forked copy of this process, and say whether it succeeded.
+
+        It leaves no trace in the heap that later cases start from, and even a crash loses this benchmark alone.
+        """
+        child = os.fork()
+        if not child:
+            code = 1
+            try:
+                with self.case(benchmark):
+                    code = _OMITTED
+                    work()
+                    code = 0
+            except BaseException:
+                code = 1
+            finally:
+                sys.stderr.flush()
+                os._exit(code)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if code not in (0, _OMITTED):
+            ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+            self.send("omission", benchmark=benchmark, reason=f"Its process {ending}", failed=True)
+        return not code
+
+    def profile(
+        self,
+        benchmark: str,
+        action: Callable[[], object],
+        processes: Mapping[str, int],
+        before: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Send a profile of each named process id while the action repeats; see harness/profiling.py."""
+        for fields in instruments.record(action, processes, self.request["profiler"], before):
+            self.send("profile", benchmark=benchmark, **fields)
+
     @staticmethod
     def time(
         action: Callable[[], object],
         *,
         samples: int,
         warmups: int = 1,
+        enough: float = float("inf"),
         before: Callable[[], object] = lambda: None,
         check: Callable[[Any], object] = lambda outcome: None,
     ) -> dict[str, list[float]]:
-        """Seconds for each call, as `warmups` and `samples`. Preparing, checking and freeing are not timed."""
-        seconds = []
+        """Seconds for each call, as `warmups` and `samples`. Preparing, checking and freeing are not timed.
+
+        Sampling ends early once the samples add up to `enough` seconds.
+        """
+        seconds: list[float] = []
         for _ in range(warmups + samples):
             gc.collect()
             before()
@@ -67,6 +131,8 @@ class Probe:
             seconds.append(time.perf_counter() - start)
             check(outcome)
             del outcome
+            if sum(seconds[warmups:]) > enough:
+                break
         return {"warmups": seconds[:warmups], "samples": seconds[warmups:]}
 
 
@@ -75,13 +141,7 @@ def main() -> None:
     if sys.path and Path(sys.path[0]) == Path(__file__).resolve().parent:
         del sys.path[0]  # the harness's own modules must not shadow the subject's
     os.set_inheritable(descriptor, False)
-    spec = importlib.util.spec_from_file_location(
-        "nightbench_worker", folder / "__init__.py", submodule_search_locations=[str(folder)]
-    )
-    assert spec
-    assert spec.loader
-    worker = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(worker)
+    worker = _load("nightbench_worker", folder)
     with os.fdopen(descriptor, "w") as channel:
         worker.main(Probe(json.loads(request.read_text()), channel))
 

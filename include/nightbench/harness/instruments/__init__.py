@@ -1,0 +1,7 @@
+"""What a worker measures with, through its probe. They run under the subject's interpreter: standard library only."""
+
+from .memory import peak_memory
+from .page_cache import ColdReads
+from .sampler import record
+
+__all__ = ["ColdReads", "peak_memory", "record"]

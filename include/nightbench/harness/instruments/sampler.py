@@ -1,0 +1,106 @@
+"""Repeats a workload while py-spy samples this process, and any others that take part."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+_PR_SET_PTRACER = 0x59616D61
+
+
+class _Spy:
+    def __init__(self, options: Mapping[str, Any], pid: int, output: Path) -> None:
+        self.pid, self.output = pid, output
+        command = [options["program"], "record", "--pid", str(pid), "--rate", str(options["rate"]), "--output", output]
+        command += ["--format", "raw", "--full-filenames", "--nolineno", "--nonblocking"]
+        command += ["--idle"] if options["waits"] else []
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self.said = ""
+
+    def attached(self) -> bool:
+        assert self.process.stdout
+        for line in self.process.stdout:
+            if "Sampling process" in line:
+                return True
+            self.said += line
+        return False
+
+    def stop(self) -> None:
+        if self.process.returncode is None:
+            self.process.send_signal(signal.SIGINT)
+            self.said += self.process.communicate()[0]
+
+
+def _cpu_seconds(pid: int) -> float:
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return time.monotonic()
+
+
+def _admit_own_children() -> None:
+    """Under Yama's default, a process must name who may read it."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "prctl"):
+        libc.prctl(_PR_SET_PTRACER, ctypes.c_ulong(os.getpid()), 0, 0, 0)
+
+
+def profiled_call(action: Callable[[], object]) -> object:
+    """The root of every stack that belongs to the workload; the parent cuts stacks at this frame."""
+    return action()
+
+
+def record(
+    action: Callable[[], object],
+    processes: Mapping[str, int],
+    options: Mapping[str, Any],
+    before: Callable[[], object],
+) -> Iterator[dict[str, object]]:
+    """For each named process, py-spy's raw `stacks` with the `calls` and `seconds` they cover, or its `refusal`."""
+    _admit_own_children()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
+        spies = {}
+        for name, pid in processes.items():
+            spy = _Spy(options, pid, Path(folder, str(pid)))
+            running.callback(spy.stop)
+            if spy.attached():
+                spies[name] = spy
+            else:
+                yield {"process": name, "refusal": spy.said}
+        if not spies:
+            return
+        calls, seconds = _repeat(action, before, [spy.pid for spy in spies.values()], options)
+        running.close()
+        for name, spy in spies.items():
+            if spy.output.exists():
+                stacks = spy.output.read_text(errors="replace")
+                yield {"process": name, "stacks": stacks, "calls": calls, "seconds": seconds}
+            else:
+                yield {"process": name, "refusal": spy.said}
+
+
+def _repeat(
+    action: Callable[[], object], before: Callable[[], object], pids: list[int], options: Mapping[str, Any]
+) -> tuple[int, float]:
+    """Until every process has been busy long enough to give the samples that are wanted, or the time is up."""
+    needed = options["samples"] / options["rate"]
+    busy_before = {pid: _cpu_seconds(pid) for pid in pids}
+    calls, seconds, until = 0, 0.0, time.monotonic() + options["longest"]
+    while True:
+        before()
+        start = time.perf_counter()
+        outcome = profiled_call(action)
+        seconds += time.perf_counter() - start
+        calls += 1
+        del outcome
+        busy = seconds if options["waits"] else min(_cpu_seconds(pid) - busy_before[pid] for pid in pids)
+        if busy >= needed or time.monotonic() >= until:
+            return calls, seconds

@@ -1,0 +1,114 @@
+"""The parent's side of profiling: what py-spy is asked for, and stacks that compare across environments.
+
+A suite puts `Profiler(...).request()` in its worker's request as `profiler`, the worker calls `probe.profile`, and
+`Profiler.read` turns each message of the kind `profile` into a profile or a note.
+"""
+
+import os
+import re
+import shutil
+import sys
+import sysconfig
+from collections import Counter
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from time import sleep
+
+import nightbench
+from nightbench.harness.deadline import Deadline
+from nightbench.harness.instruments.sampler import profiled_call
+from nightbench.harness.processes import Workspace
+from nightbench.harness.worker import Message
+from nightbench.model.errors import NightbenchError
+from nightbench.model.profile import Profile
+from nightbench.model.result import Note
+
+ALLOW_PTRACE = (
+    "allow ptrace with `sysctl kernel.yama.ptrace_scope=0` on a host, `--cap-add SYS_PTRACE` in Docker, "
+    "or SYS_PTRACE under securityContext.capabilities.add in Kubernetes"
+)
+OWN_CODE = "(the benchmark itself)"
+"""Stands for time in the worker's own frames, and in native code that they call directly."""
+
+_FRAME = re.compile(r"(?P<function>.*?) \((?P<file>.*?)\)(?:;|$)")
+_DENIED = re.compile(r"permission denied|not permitted|requires root|ptrace", re.IGNORECASE)
+_HARNESS = f"{Path(nightbench.__file__).parent}{os.sep}"
+
+
+def find_py_spy() -> str:
+    """The one installed with nightbench, so that a subject needs none."""
+    program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which("py-spy")
+    if not program:
+        raise NightbenchError("py-spy is not installed, so nothing can be profiled: pip install py-spy")
+    return program
+
+
+def check_profiler(workspace: Workspace) -> str:
+    """For `doctor`: say that py-spy can attach to another process, or raise the cause and the remedy."""
+    program, deadline = find_py_spy(), Deadline(60)
+    with workspace.start([sys.executable, "-uIc", "import time; print('ready'); time.sleep(60)"]) as target:
+        while not target.output():
+            deadline.check()
+            sleep(0.01)
+        with workspace.start([program, "dump", "--nonblocking", "--pid", str(target.process.pid)]) as spy:
+            if spy.wait(deadline):
+                raise NightbenchError(f"py-spy can't attach: {_cause(spy.output())}")
+    return "py-spy can attach"
+
+
+@dataclass(frozen=True)
+class Profiler:
+    samples: int
+    """The workload repeats until each process has given about this many."""
+    longest: float
+    """Seconds after which it is not started again, however few samples there are."""
+    waits: bool
+    """Whether time asleep or blocked counts. Without it, a profile shows the running threads of a process."""
+    rate: int = 400
+
+    def request(self) -> dict[str, object]:
+        return {"program": find_py_spy(), **asdict(self)}
+
+    def read(self, message: Message) -> Profile | Note:
+        benchmark, process = message["benchmark"], message["process"]
+        if "refusal" in message:
+            return Note(text=f"The timings stand, but the {process} has no profiles: {_cause(message['refusal'])}.")
+        stacks = fold(message["stacks"], only_workload=self.waits)
+        if not stacks:
+            return Note(text=f"The {process} was never caught at work in {benchmark}, so it has no profile.")
+        # py-spy drops a sample when a stack changes under it. Where every moment counts, the true rate is known.
+        rate = max(1, round(sum(stacks.values()) / message["seconds"])) if self.waits else self.rate
+        return Profile(benchmark=benchmark, process=process, rate=rate, calls=message["calls"], stacks=stacks)
+
+
+def _cause(said: str) -> str:
+    if _DENIED.search(said):
+        return f"py-spy may not read other processes; {ALLOW_PTRACE}"
+    return "py-spy said: " + (" ".join(said.split())[:300].rstrip(".") or "nothing")
+
+
+def fold(raw: str, *, only_workload: bool) -> dict[str, int]:
+    """py-spy's raw stacks without the harness: its frames, and its work between the calls of the workload."""
+    stacks: Counter[str] = Counter()
+    for line in raw.splitlines():
+        stack, _, samples = line.rpartition(" ")
+        frames = _FRAME.findall(stack)
+        own = [function for function, file in frames if file.startswith(_HARNESS)]
+        if not frames or (profiled_call.__name__ not in own and (own or only_workload)):
+            continue
+        names = (f"{function} ({_module_file(file)})" for function, file in frames if not file.startswith(_HARNESS))
+        stacks[";".join(name.replace(";", ",") for name in names) or OWN_CODE] += int(samples)
+    return dict(stacks)
+
+
+@cache
+def _module_file(file: str) -> str:
+    """A file as seen from its import root, wherever that is."""
+    if installed := re.search(r".*/(?:site-packages|dist-packages|lib(?:64)?/python3\.\d+t?)/(.+)", file):
+        return installed[1]
+    if not file.startswith("/"):
+        return file
+    path = Path(file)
+    root = next((folder for folder in path.parents if not (folder / "__init__.py").exists()), path.parent)
+    return path.relative_to(root).as_posix()

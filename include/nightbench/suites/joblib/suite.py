@@ -1,0 +1,127 @@
+"""Runs the plan in the subject's environment, and turns what comes back into measurements."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import psutil
+
+from nightbench.harness.locks import abandoned_folders, claimed_folder, remove_folder
+from nightbench.harness.profiling import Profiler
+from nightbench.harness.testbed import usable_memory
+from nightbench.harness.worker import Message
+from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.measurement import Measurement
+from nightbench.model.result import Note, Omission
+from nightbench.suites.contract import Event, Job, Suite
+from nightbench.suites.joblib.plan import OPERATIONS, Case, plan
+from nightbench.suites.joblib.settings import JoblibSettings
+from nightbench.suites.joblib.tables import datasets_table, results_table
+
+log = logging.getLogger(__name__)
+
+WORKER = Path(__file__).with_name("worker")
+BRIEF_SAMPLING = {"samples": 3, "enough": 0.2}
+PROFILED = ("object-*/raw/load", "object-*/raw/dump", "array/raw/load", "dict-strings/raw/dump")
+ALSO_PROFILED_AT_NIGHT = ("array/raw/dump", "array/zlib-*/dump", "array/zlib-*/load", "list-arrays/raw/load")
+_NO_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # the worker forks, and does no linear algebra
+
+
+class JoblibSuite(Suite[JoblibSettings]):
+    settings_type = JoblibSettings
+    description = "Dump and load time, peak memory and file size of joblib, by dataset and strategy"
+    needs = ("joblib", "numpy", "lz4", "nibabel")
+
+    def measure(self, job: Job) -> Iterator[Event]:
+        cases = {case.benchmark: case for case in plan(self.settings, job.preset, job.selection)}
+        if not cases:
+            return
+        if any(case.strategy.mmap_mode == "w+" for case in cases.values()):
+            yield Note(text="joblib loads with mmap mode w+ as r+, since w+ would empty the file.")
+        sampling = BRIEF_SAMPLING if job.brief else {"samples": self.settings.under(job.preset).tries}
+        measured: list[Measurement] = []
+        notes: set[str] = set()
+        for message in self._run(job, list(cases.values()), {"sampling": sampling}):
+            if message["kind"] == "measurement":
+                measured.append(_measurement(cases[message["benchmark"]], message))
+                yield measured[-1]
+            elif message["kind"] == "omission":
+                yield Omission.model_validate(message)
+            elif message["kind"] == "note" and message["text"] not in notes:
+                notes.add(message["text"])
+                yield Note(text=message["text"])
+        if measured and not job.brief:
+            yield results_table(measured)
+            yield datasets_table(cases.values(), job.environment.subject)
+
+    def profile(self, job: Job) -> Iterator[Event]:
+        cases = plan(self.settings, job.preset, job.selection)
+        if job.selection.exactly is None:
+            globs = PROFILED + (() if job.preset == "smoke" else ALSO_PROFILED_AT_NIGHT)
+            usual = [case for case in cases if any(fnmatchcase(case.benchmark, glob) for glob in globs)]
+            cases = (usual or cases[:2]) if self.settings.profile else []
+        if not cases:
+            return
+        quick = job.preset == "smoke" and job.selection.exactly is None
+        profiler = Profiler(samples=250 if quick else 800, longest=10, waits=True)
+        for message in self._run(job, cases, {"profiler": profiler.request()}):
+            if message["kind"] == "profile":
+                yield profiler.read(message)
+                if "refusal" in message:
+                    return
+            elif message["kind"] == "omission" and message["failed"]:
+                yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
+
+    def diagnose(self, job: Job) -> str:
+        packages = job.environment.subject.packages
+        if absent := [name for name in ("joblib", "numpy") if name not in packages]:
+            raise NightbenchError(
+                f"{job.environment.python} lacks {' and '.join(absent)}: "
+                "install nightbench[subjects], or set `suites.joblib.subject`"
+            )
+        if absent := [str(file) for file in self.settings.nifti if not file.is_file()]:
+            raise InputError(f"There is no image at {', '.join(absent)}: correct `suites.joblib.nifti`")
+        with self._scratch(job):
+            return f"joblib {packages['joblib'].version}"
+
+    def _run(self, job: Job, cases: list[Case], task: Mapping[str, object]) -> Iterator[Message]:
+        with self._scratch(job) as folder:
+            request = {
+                "cases": [case.model_dump(mode="json") for case in cases],
+                "folder": str(folder),
+                "memory": min(psutil.virtual_memory().available, usable_memory()),
+                **task,
+            }
+            for message in job.run_worker(WORKER, request, env=_NO_THREADS):
+                if message["kind"] != "progress":
+                    yield message
+                elif not job.brief:
+                    log.info("joblib: %s %s", "profiling" if "profiler" in task else "measuring", message["dataset"])
+
+    @contextmanager
+    def _scratch(self, job: Job) -> Iterator[Path]:
+        """A folder for the dumps. What a killed run left beside it is removed first."""
+        parent = self.settings.folder / "nightbench-joblib" if self.settings.folder else job.workspace.folder / "joblib"
+        try:
+            parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{parent} can't be written ({error.strerror}): correct `suites.joblib.folder`") from error
+        for abandoned in abandoned_folders(parent):
+            remove_folder(abandoned)
+        with claimed_folder(parent) as folder:
+            try:
+                yield folder
+            finally:
+                remove_folder(folder)
+
+
+def _measurement(case: Case, message: Message) -> Measurement:
+    return Measurement(
+        benchmark=case.benchmark,
+        metric=next(metric for metric in OPERATIONS[case.operation] if metric.name == message["metric"]),
+        samples=message["samples"],
+        warmups=message.get("warmups", ()),
+        parameters=case.dataset.parameters | message.get("parameters", {}),
+    )

@@ -1,0 +1,30 @@
+"""Measures joblib under the subject's interpreter.
+
+This process only imports and forks. Each figure comes from a copy of it, so none depends on what ran before.
+"""
+
+from __future__ import annotations
+
+import gc
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .trial import Trial
+
+if TYPE_CHECKING:
+    from nightbench.harness.probe import Probe
+
+
+def main(probe: Probe) -> None:
+    gc.freeze()
+    folder = Path(probe.request["folder"])
+    trials = [Trial(probe, case, folder) for case in probe.request["cases"]]
+    for dataset, of_dataset in groupby(trials, lambda trial: trial.dataset["name"]):
+        probe.send("progress", dataset=dataset)
+        for _, sharing_a_file in groupby(of_dataset, lambda trial: trial.compress):
+            for trial in sharing_a_file:
+                all(probe.apart(trial.benchmark, partial(trial.guarded, step)) for step in trial.steps())
+            for file in folder.iterdir():
+                file.unlink()

@@ -1,0 +1,175 @@
+"""One benchmark: an operation on a dataset with a strategy, in steps that each get a process of their own."""
+
+from __future__ import annotations
+
+import errno
+import os
+import resource
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import joblib
+import numpy as np
+
+from . import datasets
+
+if TYPE_CHECKING:
+    from nightbench.harness.probe import Probe
+
+_COPIES_IN_MEMORY = 2.5
+"""The original, what was loaded, and room to compare them."""
+_SHORTAGES = {
+    errno.ENOSPC: "The disk is full",
+    errno.EDQUOT: "The disk quota is used up",
+    errno.ENOMEM: "There is too little memory, or `vm.max_map_count` is too low",
+    errno.EMFILE: "Each mapped array holds a file open, and `ulimit -Hn` allows too few",
+}
+
+
+class Trial:
+    def __init__(self, probe: Probe, case: Mapping[str, Any], folder: Path) -> None:
+        self.probe = probe
+        self.benchmark: str = case["benchmark"]
+        self.dataset = {**case["dataset"], **case["dataset"]["parameters"]}
+        self.compress = tuple(case["strategy"]["compress"] or ())
+        self.mmap_mode = case["strategy"]["mmap_mode"]
+        self.operation = set(case["operation"].split("-"))
+        self.metrics = case["metrics"]
+        self.file = folder / "finished.pkl"
+        """Only ever a finished dump, which later trials of the same dataset and compressor load."""
+        self.draft = folder / "draft.pkl"
+        self.data: object = None
+
+    def steps(self) -> list[Callable[[], None]]:
+        steps = [self.write_file] if "load" in self.operation and not self.file.exists() else []
+        if "profiler" in self.probe.request:
+            return [*steps, self.profile]
+        if "time" in self.metrics or "file size" in self.metrics:
+            # A timed load has the data at hand anyway, so it writes its own file.
+            steps = [self.time_dump if "dump" in self.operation else self.time_load]
+        return [*steps, self.weigh] if "peak memory" in self.metrics else steps
+
+    def guarded(self, step: Callable[[], None]) -> None:
+        """Run a step, unless the machine lacks something for it."""
+        self._require_packages()
+        self._require_room()
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        try:
+            step()
+        except MemoryError as error:
+            raise self.probe.Unavailable("There is too little memory") from error
+        except OSError as error:
+            if error.errno in _SHORTAGES:
+                raise self.probe.Unavailable(_SHORTAGES[error.errno]) from error
+            raise
+        finally:
+            self._remove_draft()
+
+    def build(self) -> None:
+        if self.data is None:
+            self.data = datasets.build(self.dataset)
+
+    def dump(self) -> None:
+        joblib.dump(self.data, str(self.draft), compress=self.compress or 0)
+        if "synced" in self.operation:
+            with self.draft.open("rb") as file:
+                os.fsync(file.fileno())
+
+    def load(self) -> object:
+        loaded = joblib.load(str(self.file), mmap_mode=self.mmap_mode)
+        return datasets.touch(loaded) if "touched" in self.operation else loaded
+
+    def check(self, loaded: object) -> None:
+        self.build()
+        if not datasets.same(loaded, self.data):
+            raise ValueError("what joblib loaded differs from what it dumped")
+
+    def write_file(self) -> None:
+        if not self.file.exists():
+            self.build()
+            self.dump()
+            self.draft.replace(self.file)
+
+    def time_dump(self) -> None:
+        self.build()
+        sampling = self.probe.request["sampling"] if "time" in self.metrics else {"samples": 1, "warmups": 0}
+        seconds = self.probe.time(self.dump, before=self._remove_draft, **sampling)
+        self.check(joblib.load(str(self.draft)))
+        self.draft.replace(self.file)
+        self._send("time", **seconds)
+        self._send("file size", samples=[self.file.stat().st_size])
+
+    def time_load(self) -> None:
+        self.build()
+        self.write_file()
+        sampling = self.probe.request["sampling"]
+        if "cold" not in self.operation:
+            self._send("time", **self.probe.time(self.load, check=self.check, **sampling))
+            return
+        reads = self.probe.ColdReads(self.file)
+
+        def check(loaded: object) -> None:
+            reads.confirm()
+            self.check(loaded)
+
+        seconds = self.probe.time(self.load, before=reads.evict, check=check, **sampling)
+        self._send("time", parameters={"cold": not reads.doubt}, **seconds)
+        if reads.doubt:
+            self.probe.send(
+                "note",
+                text=f"Loads that should be cold were not: {reads.doubt}. They are kept in series of their own. "
+                "Set `suites.joblib.folder` to a folder on a disk.",
+            )
+
+    def weigh(self) -> None:
+        # A tiny round trip first, so that the code that it pages in is not counted.
+        joblib.dump([np.zeros(1)], str(self.draft), compress=self.compress or 0)
+        datasets.touch(joblib.load(str(self.draft), mmap_mode=self.mmap_mode))
+        kept: list[object] = []
+        if "dump" in self.operation:
+            self.build()
+            peak = self.probe.peak_memory(self.dump)
+        else:
+            peak = self.probe.peak_memory(lambda: kept.append(self.load()))
+        if peak is None:
+            self.probe.send("note", text="Peak memory is not measured: it needs Linux's /proc/self/clear_refs.")
+            return
+        if "time" not in self.metrics:  # or the round trip has been checked already
+            self.check(kept[0] if kept else joblib.load(str(self.draft)))
+        self._send("peak memory", samples=[peak])
+
+    def profile(self) -> None:
+        self.build()
+        action = self.dump if "dump" in self.operation else self.load
+        before = self.probe.ColdReads(self.file).evict if "cold" in self.operation else self._remove_draft
+        action()
+        self.probe.profile(self.benchmark, action, {"process": os.getpid()}, before)
+
+    def _send(self, metric: str, **fields: object) -> None:
+        if metric in self.metrics:
+            self.probe.send("measurement", benchmark=self.benchmark, metric=metric, **fields)
+
+    def _remove_draft(self) -> None:
+        self.draft.unlink(missing_ok=True)
+
+    def _require_packages(self) -> None:
+        for package, needed in (("lz4", "lz4" in self.compress), ("nibabel", self.dataset["kind"] == "nifti")):
+            if needed and not find_spec(package):
+                raise self.probe.Unavailable(f"The subject lacks {package}: install it there")
+
+    def _require_room(self) -> None:
+        weight = datasets.weight(self.dataset)
+        writes = "dump" in self.operation or not self.file.exists()
+        for what, needed, free in (
+            ("memory", weight * _COPIES_IN_MEMORY, self.probe.request["memory"]),
+            ("disk space", weight * 1.1 * writes, shutil.disk_usage(self.draft.parent).free),
+        ):
+            if needed > free:
+                raise self.probe.Unavailable(
+                    f"It needs about {needed / 1e6:,.0f} MB of {what}, and {free / 1e6:,.0f} MB are free"
+                )
