@@ -32,8 +32,8 @@ def _list(facts: Facts, random: np.random.RandomState) -> list[Any]:
     if facts["values"] == "arrays":
         return [random.random_sample(_shape(facts["value_shape"])) for _ in range(facts["size"])]
     if facts["values"] == "strings":
-        return list(map(str, random.random_sample(facts["size"]).tolist()))
-    return list(random.randint(0, 2**31 - 1, facts["size"]).tolist())
+        return list(map(str, random.random_sample((facts["size"],)).tolist()))
+    return list(random.randint(0, 2**31 - 1, (facts["size"],)).tolist())
 
 
 def _dict(facts: Facts, random: np.random.RandomState) -> object:
