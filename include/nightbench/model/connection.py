@@ -13,6 +13,8 @@ class Connection:
     login: str | None = None
     password: str | None = field(default=None, repr=False)
     extra: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    kind: str | None = None
+    """Airflow's connection type."""
 
 
 Connections = Callable[[str], Connection | None]

@@ -12,6 +12,11 @@ from nightbench.model.subject import Subject, Testbed
 Status = Literal["ok", "partial", "failed"]
 
 
+def rank(status: Status, attempt: str) -> tuple[int, str]:
+    """Of a task's tries the highest counts: the newest complete one, else the newest partial one."""
+    return ("failed", "partial", "ok").index(status), attempt
+
+
 class Omission(Value):
     """A benchmark that was not measured."""
 
@@ -62,8 +67,7 @@ class Result(Document):
 
     @property
     def rank(self) -> tuple[int, str]:
-        """Of a task's tries the highest counts: the newest complete one, else the newest partial one."""
-        return ("failed", "partial", "ok").index(self.status), self.attempt
+        return rank(self.status, self.attempt)
 
     @property
     def labels(self) -> tuple[Label, ...]:

@@ -17,7 +17,11 @@ RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{9}")
 def run_id(start: datetime, origin: str) -> str:
     """Sorts by time, is safe in a URL, and comes out the same for the same start and origin."""
     start = start.astimezone(UTC)
-    return f"{start:%Y%m%dT%H%M%S}-{start.microsecond // 1000:03d}{digest(origin, length=6)}"
+    return f"{start:%Y%m%dT%H%M%S}-{start.microsecond // 1000:03d}{origin_mark(origin)}"
+
+
+def origin_mark(origin: str) -> str:
+    return digest(origin, length=6)
 
 
 def run_start(run: str) -> datetime:
@@ -27,6 +31,10 @@ def run_start(run: str) -> datetime:
 class AirflowRun(Value):
     dag_id: str
     run_id: str
+
+    @property
+    def origin(self) -> str:
+        return f"{self.dag_id} {self.run_id}"
 
 
 class Run(Document):

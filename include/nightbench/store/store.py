@@ -9,7 +9,7 @@ from nightbench.model.document import Document
 from nightbench.model.errors import Damaged, InputError, NotStored
 from nightbench.model.profile import Profile, StoredProfile
 from nightbench.model.result import Result
-from nightbench.model.run import RUN_ID, Run
+from nightbench.model.run import RUN_ID, AirflowRun, Run, origin_mark
 from nightbench.store import keys
 from nightbench.store.objects import Objects
 
@@ -59,6 +59,12 @@ class Store:
         if RUN_ID.fullmatch(run) and (record := self.find(keys.run_record(run), Run)):
             return record
         raise InputError(f"{self.objects.location} has no run {run!r}: the index of the report lists them")
+
+    def run_of(self, airflow: AirflowRun) -> Run | None:
+        """The run that one of Airflow's DAG runs opened, if it got that far."""
+        candidates = (run for run in reversed(self.run_ids()) if run.endswith(origin_mark(airflow.origin)))
+        records = (self.find(keys.run_record(run), Run) for run in candidates)
+        return next((record for record in records if record and record.airflow == airflow), None)
 
     def put_result(self, result: Result, files: Iterable[tuple[str, bytes]] = ()) -> str:
         """The result goes after its files, so that a half-written one is invisible. Safe to repeat."""

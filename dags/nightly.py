@@ -1,0 +1,51 @@
+"""
+### The nightly benchmarks
+
+Measures each suite, confirms what got slower, writes the report and sends it. Open a run's **Report** tab to read
+it, and **Benchmarks** in the navigation for earlier nights and for triage.
+
+A run is red when a suite failed or measured nothing, or when the report could not be stored or sent.
+A regression leaves it green, unless `fail_on_regression` is set.
+
+| If | Then |
+|---|---|
+| `begin` failed | The settings or the store are wrong, and its log says how. Nothing was measured. |
+| A suite failed | The report names the cause. Mend it, and clear that task with its downstream: it counts once. |
+| A suite stays scheduled | The one-slot pool `nightbench` is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
+| `confirm` failed | The report still came, with its suspects unconfirmed. The next night checks them again. |
+| `notify` failed | The report is stored. Clear the task; a channel that has had the message does not get it again. |
+| The machine was busy | `nightbench exclude RUN` takes that night out of the history. |
+
+`nightbench doctor` checks a worker, and `nightbench run SUITE` repeats one suite without Airflow.
+"""
+
+from airflow.sdk import DAG, CronTriggerTimetable
+
+from nightbench.orchestration import nightly as tasks
+from nightbench.orchestration.wiring import POOL, dag_id, deployed_settings
+
+settings = deployed_settings()
+
+with DAG(
+    dag_id(settings, "nightly"),
+    description="Measures every suite, and reports what got slower and why",
+    doc_md=__doc__,
+    schedule=CronTriggerTimetable(settings.airflow.schedule, timezone=settings.airflow.timezone),
+    catchup=False,
+    allowed_run_types=["scheduled", "manual"],  # a timing can't be backfilled
+    max_active_runs=1,
+    params=tasks.parameters(settings),
+    default_args=tasks.defaults(settings),
+    tags={"nightbench"},
+):
+    begin = tasks.step(tasks.begin)
+    suites = [tasks.suite(settings, name, pool=POOL) for name in settings.enabled]
+
+    # From here on each task runs whatever happened before it, so that the report always comes.
+    analyse = tasks.step(tasks.analyse, trigger_rule="all_done")
+    confirm = tasks.step(tasks.confirm, trigger_rule="all_done", pool=POOL, retries=0)
+    report = tasks.step(tasks.report, trigger_rule="all_done")
+    notify = tasks.step(tasks.notify, trigger_rule="all_done")
+    verdict = tasks.step(tasks.verdict, trigger_rule="all_done", retries=0)
+
+    begin >> suites >> analyse >> confirm >> report >> notify >> verdict

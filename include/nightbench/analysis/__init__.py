@@ -1,0 +1,1 @@
+"""Change points, findings and paired comparison: pure functions of what was measured."""

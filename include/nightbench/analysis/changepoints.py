@@ -1,0 +1,143 @@
+"""Where a series changed its level. docs/detection.md gives the method and how well it does."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+SHORTEST_HISTORY = 8
+SHORTEST_LEVEL = 3
+SMALLEST_STEP = 0.015
+
+_CAP = 3.0
+"""No point costs more than one this many sigmas off, so an outlier can't pay for a level of its own."""
+_PENALTY = 4.6
+_LAGS = (2, 3, 4, 5)
+_QUIETEST = 0.002
+"""The noise that a constant series, such as a file size, is taken to have."""
+_MOST_LEVELS = 120
+_MEMORY_WEIGHT = 1.0
+_MEMORY_FREE = 0.1
+_MOST_MEMORY = 0.6
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Makes equal relative changes equal steps: logarithms, or shares of the usual size if a value is not positive."""
+
+    unit: float | None
+
+    @classmethod
+    def of(cls, values: Floats) -> "Scale":
+        if values.min() > 0:
+            return cls(None)
+        sizes = np.abs(values[values != 0])
+        return cls(median(sizes) if len(sizes) else 1.0)
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.log(values) if self.unit is None else values / self.unit
+
+
+def median(values: Floats) -> float:
+    """Several times quicker than NumPy's on short arrays."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def noise(scaled: Floats) -> float:
+    """The standard deviation, from differences, which steps and outliers barely move.
+
+    Neighbouring nights resemble each other, so the differences are taken a few nights apart.
+    """
+    lags = [lag for lag in _LAGS if 4 * lag <= len(scaled)] or [1]
+    gaps = np.concatenate([np.abs(scaled[lag:] - scaled[:-lag]) for lag in lags])
+    if not len(gaps):
+        return _QUIETEST
+    rough = max(median(gaps) / 0.6745, _QUIETEST)
+    usual = gaps[gaps <= 3 * rough]
+    return max(math.sqrt(float(usual @ usual) / len(usual) / 2) / 0.9866, _QUIETEST)
+
+
+def change_points(values: Sequence[float | None] | Floats) -> list[int]:
+    """The index of the first point of each new level. None and NaN are gaps."""
+    given = np.asarray(values, dtype=float)
+    present = np.flatnonzero(np.isfinite(given))
+    if len(present) < SHORTEST_HISTORY:
+        return []
+    scaled = Scale.of(given[present])(given[present])
+    sigmas = scaled / noise(scaled)
+    penalty = _PENALTY * math.log(max(len(scaled), 60))
+    changes = _cheapest_levels(sigmas, penalty)
+    if changes:
+        changes = _worth_keeping(scaled, sigmas, changes, penalty)
+    return [int(present[change]) for change in changes]
+
+
+def _cheapest_levels(sigmas: Floats, penalty: float) -> list[int]:
+    """The levels that minimise the capped squared error plus a penalty for each change, by dynamic programming."""
+    spacing = 0.25
+    while len(levels := np.unique(np.rint(sigmas / spacing)) * spacing) > _MOST_LEVELS:
+        spacing *= 1.5
+    best = np.minimum((sigmas[:, None] - levels) ** 2, _CAP**2)
+    if best.sum(axis=0).min() <= penalty:
+        return []
+    switching = np.empty(len(sigmas))
+    before = best[0]
+    for point in range(1, len(sigmas)):
+        switching[point] = cost = before[before.argmin()] + penalty
+        now = best[point]
+        now += np.minimum(before, cost)
+        before = now
+
+    changes: list[int] = []
+    end = len(sigmas)
+    while True:
+        level = best[end - 1].argmin()
+        switched = np.flatnonzero(best[: end - 1, level] > switching[1:end])
+        if not len(switched):
+            return changes[::-1]
+        end = int(switched[-1]) + 1
+        changes.append(end)
+
+
+def _worth_keeping(scaled: Floats, sigmas: Floats, changes: list[int], penalty: float) -> list[int]:
+    """Drop the weakest change until each one left is large enough, and stands out from the series' own wander."""
+    edges = [0, *changes, len(scaled)]
+    needed = _wander(sigmas, edges)
+
+    def strength(start: int, change: int, end: int) -> float:
+        step = abs(median(scaled[change:end]) - median(scaled[start:change]))
+        if step < SMALLEST_STEP or min(change - start, end - change) < SHORTEST_LEVEL:
+            return step - 1e9
+        gain = _cost(sigmas[start:end]) - _cost(sigmas[start:change]) - _cost(sigmas[change:end])
+        plain = abs(median(sigmas[change:end]) - median(sigmas[start:change])) > 2 * _CAP
+        return math.inf if plain else gain - penalty * needed
+
+    strengths = [strength(*edges[at : at + 3]) for at in range(len(changes))]
+    while strengths and min(strengths) < 0:
+        weakest = strengths.index(min(strengths))
+        del edges[weakest + 1], strengths[weakest]
+        for at in (weakest - 1, weakest):
+            if 0 <= at < len(strengths):
+                strengths[at] = strength(*edges[at : at + 3])
+    return edges[1:-1]
+
+
+def _cost(sigmas: Floats) -> float:
+    offsets = sigmas - median(sigmas)
+    near = offsets[np.abs(offsets) <= _CAP]
+    return float(np.minimum((offsets - (near.mean() if len(near) else 0)) ** 2, _CAP**2).sum())
+
+
+def _wander(sigmas: Floats, edges: list[int]) -> float:
+    """How much more evidence a change needs because each night leans towards the one before it."""
+    residuals = np.concatenate([sigmas[start:end] - median(sigmas[start:end]) for start, end in pairwise(edges)])
+    residuals = np.clip(residuals, -2, 2)
+    memory = float(residuals[1:] @ residuals[:-1]) / max(float(residuals @ residuals), 1e-9)
+    memory = min(max(memory - _MEMORY_FREE, 0), _MOST_MEMORY) * _MEMORY_WEIGHT
+    return (1 + memory) / (1 - memory)

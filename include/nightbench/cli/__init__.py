@@ -1,0 +1,60 @@
+"""The `nightbench` command. Each command imports what is heavy only when it runs, so that --help is quick."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from nightbench import __version__
+from nightbench.cli.terminal import show_progress
+from nightbench.model.errors import NightbenchError
+
+COMMANDS = {
+    "Measure": {"nightly": "nightly", "run": "run", "demo": "demo", "up": "up", "compare": "compare"},
+    "Traces and logs": {"trace": "trace", "backfill": "backfill", "vine": "vine"},
+    "History": {
+        "report": "report",
+        "exclude": "exclude",
+        "detect": "detect",
+        "import": "importing",
+        "export": "export",
+    },
+    "Operate": {"init": "init", "doctor": "doctor", "check": "check", "prune": "prune"},
+}
+"""By heading: each command's name, and the module of this package that holds it as `command`."""
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for heading, modules in COMMANDS.items():
+    for name, module in modules.items():
+        if find_spec(f"{__name__}.{module}"):
+            app.command(name, rich_help_panel=heading)(import_module(f"{__name__}.{module}").command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"nightbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def options(
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show each measurement, and tracebacks.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Nightly benchmarks that tell a team what got slower, and why."""
+    show_progress(verbose)
+
+
+def main() -> None:
+    try:
+        app(prog_name="nightbench")
+    except NightbenchError as error:
+        print(f"nightbench: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print(
+            f"nightbench: {error.strerror or error}{f': {error.filename}' if error.filename else ''}", file=sys.stderr
+        )
+        sys.exit(1)

@@ -1,0 +1,86 @@
+"""What was measured to check a change. None of it is ever a point of a series."""
+
+from typing import Literal
+
+from nightbench.model.document import Document, Value
+from nightbench.model.profile import FrameGrowth, Profile
+from nightbench.model.subject import Subject, VersionChange
+
+Verdict = Literal["worse", "better", "same", "inconclusive"]
+
+Case = tuple[str, str]
+"""A benchmark, and the name of one of its metrics."""
+
+
+class Comparison(Value):
+    benchmark: str
+    metric: str
+    unit: str
+    base: float
+    head: float
+    """The medians of the rounds."""
+    ratio: float | None
+    """Head over base; None if the base is zero and the head is not."""
+    interval: tuple[float, float] | None
+    verdict: Verdict
+    rounds: int
+
+    @property
+    def case(self) -> Case:
+        return self.benchmark, self.metric
+
+
+class Commit(Value):
+    id: str
+    title: str
+
+    def __str__(self) -> str:
+        return f"{self.id[:10]} “{self.title}”"
+
+
+class Culprit(VersionChange):
+    commits: tuple[Commit, ...] = ()
+    """For a git subject: the commit, or all those that could not be told apart."""
+    cases: tuple[Case, ...] = ()
+    """What it explains."""
+    frames: tuple[FrameGrowth, ...] = ()
+    command: str = ""
+    """Reproduces the slowdown."""
+
+    def __str__(self) -> str:
+        change = super().__str__()
+        if len(self.commits) > 1:
+            return f"{change}, one of {len(self.commits)} commits from {self.commits[0]} to {self.commits[-1]}"
+        return f"{change}, commit {self.commits[0]}" if self.commits else change
+
+
+class ProfilePair(Value):
+    package: str
+    """The culprit that it shows, or "" if there is none."""
+    base: Profile
+    head: Profile
+
+
+class Repeat(Value):
+    """A case measured again under an unchanged subject, with one value for each round."""
+
+    benchmark: str
+    metric: str
+    values: tuple[float, ...]
+
+
+class Experiment(Document):
+    suite: str
+    attempt: str = ""
+    """The try of the suite that it checks."""
+    base_run: str = ""
+    base: Subject | None = None
+    head: Subject | None = None
+    comparisons: tuple[Comparison, ...] = ()
+    culprits: tuple[Culprit, ...] = ()
+    profiles: tuple[ProfilePair, ...] = ()
+    repeats: tuple[Repeat, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What kept it from an answer: the budget, a step that would not build, no single package."""
+    command: str = ""
+    seconds: float = 0

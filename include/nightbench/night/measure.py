@@ -1,0 +1,146 @@
+"""Runs one suite for one run, and stores its result whatever happens."""
+
+import logging
+import uuid
+from collections.abc import Callable, Generator, Iterator
+from datetime import UTC, datetime
+from typing import Any, assert_never
+
+from nightbench.harness.deadline import Deadline, enforced
+from nightbench.harness.testbed import describe_testbed
+from nightbench.model.document import digest
+from nightbench.model.errors import NightbenchError
+from nightbench.model.measurement import Measurement
+from nightbench.model.profile import Profile, StoredProfile
+from nightbench.model.result import Note, Omission, Result, StoredArtifact, Table
+from nightbench.model.run import Run
+from nightbench.model.units import count, quantity
+from nightbench.night.context import Context
+from nightbench.night.jobs import Bench, alone_on_host
+from nightbench.night.spool import Journal, deliver_spooled, journalled
+from nightbench.night.triage import current_ledger
+from nightbench.store.index import load_history
+from nightbench.suites.contract import Artifact, Components, Event, Job, Remember, Selection
+
+log = logging.getLogger(__name__)
+
+
+def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[[Any], None] | None = None) -> Result:
+    """A suite's failure is in the result that this returns; only a failure to store it is raised."""
+    for result in deliver_spooled(context):
+        if (result.run, result.suite, result.status) == (run.id, name, "ok"):
+            return result  # an earlier try measured everything, and only the store was down
+    suite = context.settings.suite(name)
+    history = load_history(context.store, save=False)
+    memory = history.without([run.id, *current_ledger(context.store).excluded]).memory(name)
+    deployment = context.store.deployment()
+
+    with alone_on_host(context) as space, journalled(context, _blank(context, run, name)) as journal:
+        log.info("Measuring %s (%s)", name, run.preset)
+        bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout))
+        try:
+            with enforced(bench.deadline):
+                job = bench.job(
+                    bench.configured_subject(),
+                    selection=Selection(globs=run.only),
+                    memory=memory,
+                    deployment=deployment,
+                    submit_spark=submit_spark,
+                )
+                _Recorder(bench, job, journal).record_all()
+        except Exception as error:
+            if not isinstance(error, NightbenchError):
+                log.debug("%s failed", name, exc_info=True)
+            journal.close("failed", context.explain(error))
+        except BaseException:
+            journal.close("failed", "Its task was stopped before it finished")
+            raise
+        else:
+            reason = _shortfall(journal.result, run)
+            journal.close("failed" if reason else "ok", reason)
+    return journal.result
+
+
+def _blank(context: Context, run: Run, name: str) -> Result:
+    now = datetime.now(UTC)
+    return Result(
+        run=run.id,
+        suite=name,
+        attempt=f"{now:%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:4]}",
+        status="failed",
+        started=now,
+        finished=now,
+        testbed=describe_testbed(context.settings.testbed),
+    )
+
+
+def _shortfall(result: Result, run: Run) -> str | None:
+    if failures := [each for each in result.omissions if each.failed]:
+        more = f" (and {count(len(failures) - 1, 'other benchmark')})" if len(failures) > 1 else ""
+        return f"{failures[0].benchmark}: {failures[0].reason}{more}"
+    if result.measurements:
+        return None
+    if result.omissions:
+        return f"It measured nothing: {result.omissions[0].reason}"
+    return f"It measured nothing: no benchmark matches {', '.join(run.only)}" if run.only else "It measured nothing"
+
+
+class _Recorder:
+    def __init__(self, bench: Bench, job: Job, journal: Journal) -> None:
+        self.context, self.suite, self.job, self.journal = bench.context, bench.suite, job, journal
+        self.subject = job.environment.subject
+        self.seen: set[str] = set()
+
+    def record_all(self) -> None:
+        self.journal.add(subject=self.subject)
+        self._drain(self.suite.measure(self.job))
+        try:
+            self._drain(self.suite.profile(self.job))
+        except Exception as error:
+            self._record(Note(text=f"The timings stand, but profiling failed: {self.context.explain(error)}"))
+
+    def _drain(self, events: Iterator[Event]) -> None:
+        try:
+            for event in events:
+                self._record(event)
+        finally:
+            if isinstance(events, Generator):
+                events.close()
+
+    def _record(self, event: Event) -> None:
+        add = self.journal.add
+        match event:
+            case Measurement():
+                self._measurement(event)
+            case Omission():
+                add(omissions=(event.but(reason=self.context.redact(event.reason)),))
+            case Note():
+                add(notes=(self.context.redact(event.text),))
+            case Table():
+                add(tables=(event,))
+            case Artifact():
+                self.journal.attach(event.file, event.content)
+                add(artifacts=(StoredArtifact(file=event.file, title=event.title),))
+            case Profile():
+                file = f"profile-{digest(event.benchmark, event.process)}.folded"
+                self.journal.attach(file, event.folded().encode())
+                add(profiles=(StoredProfile(**event.model_dump(exclude={"stacks"}), file=file, samples=event.samples),))
+            case Components():
+                self.subject = self.subject.but(components={**self.subject.components, **event.versions})
+                add(subject=self.subject)
+            case Remember():
+                add(remembered={event.key: event.value})
+            case _:
+                assert_never(event)
+
+    def _measurement(self, found: Measurement) -> None:
+        if not self.job.selection.wants(found.benchmark):
+            return
+        if self.job.preset == "smoke" and self.suite.scales_with_preset:
+            found = found.but(parameters={**found.parameters, "preset": "smoke"})
+        identity = digest(found.benchmark, found.metric.name, found.parameters, found.target.name)
+        if identity in self.seen:
+            raise NightbenchError(f"The suite gave the {found.metric.name} of {found.benchmark} twice")
+        self.seen.add(identity)
+        self.journal.add(measurements=(found,))
+        log.debug("%s %s: %s", found.benchmark, found.metric.name, quantity(found.value, found.metric.unit))

@@ -1,0 +1,157 @@
+"""The tasks of the nightly DAG. Each calls a step of `nightbench.night`, and only store keys pass between them."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any, get_args
+
+from airflow.providers.standard.operators.python import PythonOperator
+from airflow.sdk import BaseOperator, Param, ParamsDict, get_current_context
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from nightbench.model.errors import NightbenchError
+from nightbench.model.run import AirflowRun, Preset, Run
+from nightbench.model.summary import Summary
+from nightbench.night.context import Context
+from nightbench.orchestration.links import ReportLink
+from nightbench.orchestration.wiring import task_context, task_defaults
+from nightbench.settings import Settings
+from nightbench.store import keys
+
+PRIORITY = 100
+"""Above the backfill's, so that a night goes ahead of clusters that wait for the pool."""
+
+
+def parameters(settings: Settings) -> ParamsDict:
+    suites = Param(
+        list(settings.enabled),
+        type="array",
+        items={"type": "string", "enum": list(settings.enabled)},
+        examples=list(settings.enabled),
+        minItems=1,
+        title="Suites",
+        description="The suites to measure. The others are skipped.",
+    )
+    preset = Param(
+        settings.airflow.preset,
+        type="string",
+        enum=list(get_args(Preset)),
+        title="Preset",
+        description="smoke takes minutes and keeps series of its own; full takes hours.",
+    )
+    return ParamsDict({"suites": suites, "preset": preset})
+
+
+def defaults(settings: Settings) -> dict[str, Any]:
+    return task_defaults(settings) | {
+        "priority_weight": PRIORITY,
+        "weight_rule": "absolute",
+        "retries": 2,
+        "retry_delay": timedelta(seconds=settings.airflow.retry_delay),
+    }
+
+
+def step(function: Callable[[], str | None], **options: Any) -> BaseOperator:
+    name = function.__name__
+    return _linked(PythonOperator(task_id=name, python_callable=function, doc_md=function.__doc__, **options))
+
+
+def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
+    """It has no execution_timeout: the suite's own timeout starts once it has the host to itself."""
+    declared = settings.suite(name)
+    options |= {"task_id": name, "retries": declared.settings.retries, "doc_md": declared.description}
+    if declared.uses_spark:
+        from nightbench.orchestration.spark import SparkStepOperator
+
+        return _linked(SparkStepOperator(step=lambda _, submit: _measure(name, submit), **options))
+    return _linked(PythonOperator(python_callable=partial(_measure, name), **options))
+
+
+def begin() -> str:
+    """Checks the settings and the store, and opens the run."""
+    from nightbench.night.begin import begin, plan_run
+
+    context, airflow = task_context(), get_current_context()
+    dag_run, params = airflow["dag_run"], airflow["params"]
+    planned = plan_run(
+        context,
+        params["preset"],
+        params["suites"],
+        trigger="scheduled" if dag_run.run_type == "scheduled" else "manual",
+        airflow=AirflowRun(dag_id=dag_run.dag_id, run_id=dag_run.run_id),
+    )
+    return keys.run_record(begin(context, planned).id)
+
+
+def _measure(name: str, submit_spark: Callable[[Any], None] | None = None) -> str:
+    from nightbench.night.measure import measure_suite
+
+    context, run = _opened()
+    if name not in run.suites:
+        raise AirflowSkipException(f"{name} was not chosen for this run")
+    result = measure_suite(context, run, name, submit_spark)
+    if result.status != "ok":
+        raise NightbenchError(f"{name} is {result.status}: {result.reason}")
+    return keys.attempt_folder(run.id, name, result.attempt) + keys.RESULT
+
+
+def analyse() -> str:
+    """Adds the results to the history, and finds the suspects."""
+    from nightbench.night.analyse import analyse
+
+    return keys.findings(analyse(*_opened()).run)
+
+
+def confirm() -> str:
+    """Measures the suspects again, beside the last good subject where that changed, and looks for the cause."""
+    from nightbench.night.confirm import confirm
+
+    return keys.findings(confirm(*_opened()).run)
+
+
+def report() -> str:
+    """Writes the summary, the plots and the pages, whatever became of the suites."""
+    from nightbench.night.report import write_report
+
+    return keys.summary(write_report(*_opened()).run)
+
+
+def notify() -> str:
+    """Sends the message by each channel that has not had it yet, or says that there is no report."""
+    from nightbench.night.notify import notify, notify_of_no_report
+
+    context = task_context()
+    if not (key := _output_of("report")):
+        notify_of_no_report(context, f"Airflow run {get_current_context()['dag_run'].run_id}")
+        raise AirflowFailException("There is no report to send")
+    notify(context, context.store.get(key, Summary))
+    return key
+
+
+def verdict() -> None:
+    """The only leaf, so it decides the run's colour."""
+    from nightbench.night.verdict import exit_code
+
+    if not (key := _output_of("notify")):
+        raise AirflowFailException("The report could not be stored or sent: see the report and notify tasks")
+    context = task_context()
+    summary = context.store.get(key, Summary)
+    if exit_code(summary, context.settings):
+        raise AirflowFailException(summary.headline)
+
+
+def _output_of(task: str) -> str | None:
+    key: str | None = get_current_context()["ti"].xcom_pull(task_ids=task)
+    return key
+
+
+def _opened() -> tuple[Context, Run]:
+    if not (key := _output_of("begin")):
+        raise AirflowFailException("The run was never opened: see the begin task")
+    context = task_context()
+    return context, context.store.get(key, Run)
+
+
+def _linked(operator: BaseOperator) -> BaseOperator:
+    operator.operator_extra_links = (ReportLink(),)
+    return operator

@@ -1,0 +1,55 @@
+"""What every DAG takes from the settings, and what every task takes from Airflow."""
+
+import os
+from typing import Any
+
+from airflow.sdk import Connection as AirflowConnection
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from nightbench.model.connection import Connection
+from nightbench.model.errors import InputError
+from nightbench.night.context import Context
+from nightbench.settings import Settings, load_settings
+from nightbench.settings.schema import LOCAL_AIRFLOW, POOL
+
+__all__ = ["POOL", "dag_id", "deployed_settings", "task_context", "task_defaults"]
+
+
+def deployed_settings() -> Settings:
+    """In someone else's Airflow the defaults would give a green night of stand-ins in a throwaway folder."""
+    settings = load_settings()
+    if os.environ.get(LOCAL_AIRFLOW):
+        return settings
+    if settings.file is None:
+        raise InputError(
+            "nightbench has no settings: set NIGHTBENCH_CONFIG to nightbench.toml in every Airflow service"
+        )
+    if settings.store is None:
+        raise InputError(f"{settings.file} sets no `store`: give one that every Airflow worker reaches, such as s3://…")
+    return settings
+
+
+def dag_id(settings: Settings, name: str) -> str:
+    return settings.airflow.dag_prefix + name
+
+
+def task_defaults(settings: Settings) -> dict[str, Any]:
+    placement = {"queue": settings.airflow.queue, "executor_config": settings.airflow.executor_config}
+    return {"owner": "nightbench"} | {key: value for key, value in placement.items() if value}
+
+
+def task_context() -> Context:
+    context = Context.open(deployed_settings(), _connection)
+    if (conn_id := context.settings.s3.conn_id) and not context.connections(conn_id):
+        raise InputError(f"s3.conn_id names the connection {conn_id!r}, which Airflow does not have")
+    return context
+
+
+def _connection(conn_id: str) -> Connection | None:
+    try:
+        found = AirflowConnection.get(conn_id)
+    except AirflowNotFoundException:
+        return None
+    return Connection(
+        found.host, found.port, found.schema, found.login, found.password, found.extra_dejson, found.conn_type
+    )

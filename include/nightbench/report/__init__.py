@@ -1,0 +1,1 @@
+"""The summary, and the pages, plots and messages that are rendered from it."""

@@ -1,0 +1,160 @@
+"""Reads the settings, and turns any mistake in them into one line that names it."""
+
+import codecs
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from nightbench.model.errors import InputError
+from nightbench.model.section import FromEnvironment
+from nightbench.settings.schema import Settings
+from nightbench.settings.spelling import did_you_mean, nearest
+from nightbench.store.keys import RESERVED_NAMES
+from nightbench.suites.contract import SuiteSettings
+from nightbench.suites.registry import BUILT_IN, DECLARED
+
+FILE_NAME = "nightbench.toml"
+PREFIX = "NIGHTBENCH_"
+LARGEST_FILE = 1_000_000
+
+STEPS = ("begin", "analyse", "confirm", "report", "notify", "verdict")
+"""The tasks of a night that are not suites."""
+
+_KEYS = [key for key in Settings.model_fields if key != "file"]
+
+M = TypeVar("M", bound=BaseModel)
+Tree = dict[str, Any]
+
+
+def find_settings(environ: Mapping[str, str] = os.environ) -> Path | None:
+    if named := environ.get(f"{PREFIX}CONFIG"):
+        return Path(named).expanduser().absolute()
+    return Path(FILE_NAME).absolute() if Path(FILE_NAME).exists() else None
+
+
+def load_settings(environ: Mapping[str, str] = os.environ, fallback: Path | None = None) -> Settings:
+    """The environment wins over the file. `fallback` is the file to read if the usual places have none."""
+    file = find_settings(environ) or fallback
+    tree = _read(file) if file else {}
+    if "file" in tree:
+        raise InputError(f"{file}: unknown setting 'file'; {did_you_mean('file', _KEYS)}")
+    _override(tree, environ)
+    declared = tree.pop("suites", {})
+    if not isinstance(declared, dict):
+        raise InputError(f"{file or PREFIX + 'SUITES'}: suites must be tables, such as [suites.joblib]")
+    suites = {
+        name: _validate(_section_type(name, table, file), table, file, ("suites", name))
+        for name, table in (dict.fromkeys(BUILT_IN, {}) | declared).items()  # noqa: RUF024
+    }
+    return _validate(Settings, {"home": ".nightbench", **tree}, file, ()).model_copy(
+        update={"file": file, "suites": suites}
+    )
+
+
+def _read(file: Path) -> Tree:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"{file} can't be read: {error.strerror}") from error
+    if len(content) > LARGEST_FILE:
+        raise InputError(f"{file} is larger than {LARGEST_FILE:,} bytes, so it can't be a settings file")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return tomllib.loads(content.decode("utf-16" if wide else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file}: line {line} is not UTF-8; save the file as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file} is not valid TOML: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"{file} is nested too deeply to be a settings file") from error
+
+
+def _override(tree: Tree, environ: Mapping[str, str]) -> None:
+    """NIGHTBENCH_SUITES__KFP__ENDPOINT sets suites.kfp.endpoint. Lists and tables are written as JSON."""
+    for variable, text in sorted(environ.items()):
+        if not variable.startswith(PREFIX) or not text:
+            continue
+        *parents, last = path = variable.removeprefix(PREFIX).lower().split("__")
+        if path[0] not in _KEYS:
+            # Other NIGHTBENCH_ variables are no mistake: Kubernetes sets some for a service of that name.
+            if path[0] != "config" and (meant := nearest(path[0], [*_KEYS, "config"], cutoff=0.78)):
+                raise InputError(f"{variable} is no setting; did you mean {PREFIX}{meant.upper()}?")
+            continue
+        table = tree
+        for part in parents:
+            table = table.setdefault(_spelled(part, table), {})
+            if not isinstance(table, dict):
+                raise InputError(f"{variable} is no setting: {part} has no keys below it")
+        table[_spelled(last, table)] = _from_environment(text)
+
+
+def _spelled(part: str, table: Tree) -> str:
+    """A variable's name can't hold a dash or keep its case."""
+    return next((key for key in table if key.lower().replace("-", "_") == part), part)
+
+
+def _from_environment(text: str) -> object:
+    def mark(value: object) -> object:
+        if isinstance(value, list):
+            return [mark(item) for item in value]
+        return FromEnvironment(value) if isinstance(value, str) else value
+
+    try:
+        return mark(json.loads(text) if text.lstrip().startswith(("[", "{")) else text)
+    except ValueError:
+        return mark(text)
+
+
+def _section_type(name: str, table: object, file: Path | None) -> type[SuiteSettings]:
+    if name in BUILT_IN:
+        return BUILT_IN[name].settings_type
+    where = f"{file}: " if file else ""
+    if not isinstance(table, dict) or "command" not in table:
+        if meant := nearest(name, BUILT_IN):
+            raise InputError(f"{where}unknown suite {name!r}; did you mean {meant!r}?")
+        raise InputError(f"{where}[suites.{name}] is no built-in suite, so it needs a `command`")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise InputError(f"{where}the suite name {name!r} may hold only letters, digits, dashes and underscores")
+    if name in STEPS or name in RESERVED_NAMES:
+        raise InputError(f"{where}the suite name {name!r} is taken by nightbench itself; choose another")
+    return DECLARED.settings_type
+
+
+def _validate(kind: type[M], table: object, file: Path | None, above: tuple[str, ...]) -> M:
+    try:
+        return kind.model_validate(table, context={"folder": file.parent if file else Path.cwd()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+    path, siblings = _locate(kind, problem["loc"])
+    key = ".".join([*above, *path])
+    variable = PREFIX + key.upper().replace(".", "__").replace("-", "_")
+    where = variable if isinstance(problem["input"], FromEnvironment) else file or "The settings"
+    if problem["type"] == "extra_forbidden":
+        raise InputError(f"{where}: unknown setting {key!r}; {did_you_mean(path[-1], siblings)}")
+    cause = "it must be a table" if problem["type"] == "model_type" else problem["msg"].removeprefix("Value error, ")
+    hint = f" ({variable})" if "is a secret" in cause else ""
+    raise InputError(f"{where}: {key}: {cause[0].lower()}{cause[1:]}{hint}")
+
+
+def _locate(kind: type[BaseModel], location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
+    """The keys of an error's location, without pydantic's names for union members, and the last one's siblings."""
+    path: list[str] = []
+    siblings: list[str] = []
+    model: type[BaseModel] | None = kind
+    for part in location:
+        if model is None:
+            break
+        path.append(str(part))
+        siblings = [key for key in model.model_fields if model is not Settings or key != "file"]
+        annotation = field.annotation if (field := model.model_fields.get(str(part))) else None
+        inner = (each for each in (annotation, *get_args(annotation)) if isinstance(each, type))
+        model = next((each for each in inner if issubclass(each, BaseModel)), None)
+    return path, siblings

@@ -1,0 +1,168 @@
+"""Every series' points, as arrays. It is derived from the results; store/index.py keeps it in the store."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AwareDatetime
+
+from nightbench.model.document import Value, digest
+from nightbench.model.profile import ProfileHeader
+from nightbench.model.result import Result, Status, rank
+from nightbench.model.run import Trigger
+from nightbench.model.series import Series
+
+Floats = NDArray[np.float64]
+
+
+class Origin(Value):
+    """The result that some points came from."""
+
+    run: str
+    suite: str
+    attempt: str
+    status: Status
+    trigger: Trigger
+    time: AwareDatetime
+    testbed: str
+    versions: str
+    """A key of `History.versions`."""
+    remembered: dict[str, str] = {}
+    profiles: tuple[str, ...] = ()
+
+
+def profile_name(header: ProfileHeader) -> str:
+    return f"{header.benchmark} ({header.process})"
+
+
+@dataclass(frozen=True)
+class Block:
+    """The points of one result."""
+
+    origin: Origin
+    series: NDArray[np.uint64]
+    """Series ids, as numbers."""
+    figures: Floats
+    """For each point: the median, the lower quartile and the upper one."""
+
+
+@dataclass(frozen=True)
+class Track:
+    """One series' points, oldest first."""
+
+    series: Series
+    origins: NDArray[np.object_]
+    figures: Floats
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    @property
+    def values(self) -> Floats:
+        return self.figures[:, 0]
+
+    def origin(self, point: int) -> Origin:
+        found: Origin = self.origins[point]
+        return found
+
+
+@dataclass(frozen=True)
+class History:
+    blocks: Mapping[tuple[str, str], Block] = field(default_factory=dict)
+    """By run and suite."""
+    series: Mapping[str, Series] = field(default_factory=dict)
+    versions: Mapping[str, dict[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, result: Result, trigger: Trigger) -> "History":
+        fresh = (each for each in result.measurements if not each.repeated)
+        points = {(series := Series.of(each, result.suite, result.testbed.name)).id: (series, each) for each in fresh}
+        versions = result.subject.versions
+        origin = Origin(
+            run=result.run,
+            suite=result.suite,
+            attempt=result.attempt,
+            status=result.status,
+            trigger=trigger,
+            time=result.started,
+            testbed=result.testbed.name,
+            versions=digest(versions),
+            remembered=result.remembered,
+            profiles=tuple(map(profile_name, result.profiles)),
+        )
+        ids = np.array([int(key, 16) for key in points], dtype=np.uint64)
+        figures = np.array([(each.value, *each.quartiles) for _, each in points.values()]).reshape(-1, 3)
+        return cls(
+            {(result.run, result.suite): Block(origin, ids, figures)},
+            {key: series for key, (series, _) in points.items()},
+            {origin.versions: versions},
+        )
+
+    @classmethod
+    def merged(cls, parts: Iterable["History"]) -> "History":
+        """Where two hold the same suite of the same run, the try that counts stays."""
+        blocks: dict[tuple[str, str], Block] = {}
+        series: dict[str, Series] = {}
+        versions: dict[str, dict[str, str]] = {}
+        for part in parts:
+            series |= part.series
+            versions |= part.versions
+            for key, block in part.blocks.items():
+                held = blocks.get(key, block).origin
+                if rank(block.origin.status, block.origin.attempt) >= rank(held.status, held.attempt):
+                    blocks[key] = block
+        return cls(blocks, series, versions)
+
+    def without(self, runs: Iterable[str]) -> "History":
+        dropped = set(runs)
+        kept = {key: block for key, block in self.blocks.items() if key[0] not in dropped}
+        return History(kept, self.series, self.versions)
+
+    def until(self, run: str) -> "History":
+        """As it stood for that run."""
+        return self.without(other for other in self.runs if other > run)
+
+    @cached_property
+    def runs(self) -> list[str]:
+        return sorted({run for run, _ in self.blocks})
+
+    @cached_property
+    def origins(self) -> list[Origin]:
+        """In the order of their runs."""
+        return [self.blocks[key].origin for key in sorted(self.blocks)]
+
+    def measured_in(self, run: str) -> list[str]:
+        """The ids of the series that have a point in that run."""
+        blocks = (block for (its_run, _), block in self.blocks.items() if its_run == run)
+        return [f"{number:016x}" for block in blocks for number in block.series.tolist()]
+
+    def memory(self, suite: str) -> dict[str, str]:
+        """All that the suite asked to remember; the first value of each key."""
+        newest_first = (origin for origin in reversed(self.origins) if origin.suite == suite)
+        return {key: value for origin in newest_first for key, value in origin.remembered.items()}
+
+    def first_profiled(self, suite: str, testbed: str, name: str) -> Origin | None:
+        same = (each for each in self.origins if (each.suite, each.testbed) == (suite, testbed))
+        return next((each for each in same if name in each.profiles), None)
+
+    @cached_property
+    def tracks(self) -> dict[str, Track]:
+        """By series id."""
+        blocks = [self.blocks[key] for key in sorted(self.blocks)]
+        if not any(len(block.series) for block in blocks):
+            return {}
+        origins = np.empty(len(blocks), dtype=object)
+        for position, block in enumerate(blocks):
+            origins[position] = block.origin
+        ids = np.concatenate([block.series for block in blocks])
+        order = np.argsort(ids, kind="stable")
+        figures = np.concatenate([block.figures for block in blocks])[order]
+        sources = np.repeat(origins, [len(block.series) for block in blocks])[order]
+        numbers, starts = np.unique(ids[order], return_index=True)
+        spans = zip(numbers.tolist(), starts, [*starts[1:], len(ids)], strict=True)
+        return {
+            f"{number:016x}": Track(self.series[f"{number:016x}"], sources[start:end], figures[start:end])
+            for number, start, end in spans
+        }

@@ -1,0 +1,106 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from nightbench.harness.deadline import Deadline
+from nightbench.harness.environment import inspect
+from nightbench.harness.processes import MARKER, workspace
+from nightbench.night.context import Context
+from nightbench.suites.contract import Job
+from tests import servers
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the user's settings or credentials, or asks a cloud's metadata address for any."""
+    for name in os.environ:
+        if name.startswith(("NIGHTBENCH_", "AWS_", "AIRFLOW")) and not name.startswith((MARKER, "NIGHTBENCH_TEST_")):
+            monkeypatch.delenv(name)
+    variables = {
+        "NIGHTBENCH_HOST_LOCK": tmp_path / "host.lock",
+        "AIRFLOW_HOME": tmp_path / "airflow",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_CONFIG_FILE": os.devnull,
+        "NO_GCE_CHECK": "true",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def configure(tmp_path):
+    def write(text):
+        (tmp_path / "nightbench.toml").write_text(text)
+        return tmp_path / "nightbench.toml"
+
+    return write
+
+
+@pytest.fixture
+def context():
+    """Opened before the test's body; after `configure`, call Context.open() instead."""
+    return Context.open()
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, timeout=900, **options):
+        command = [sys.executable, "-m", "nightbench", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def own_environment(tmp_path_factory):
+    with workspace(tmp_path_factory.mktemp("inventory")) as space:
+        return inspect(Path(sys.executable), space)
+
+
+@pytest.fixture
+def space(tmp_path):
+    with workspace(tmp_path / "home") as opened:
+        yield opened
+
+
+@pytest.fixture
+def make_job(own_environment, space):
+    def make(**fields):
+        defaults = {"preset": "smoke", "environment": own_environment, "workspace": space, "deadline": Deadline(600)}
+        return Job(**defaults | fields)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    with servers.seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(seaweedfs, monkeypatch):
+    variables = {**servers.CREDENTIALS, "AWS_ENDPOINT_URL": seaweedfs.endpoint, "AWS_DEFAULT_REGION": "us-east-1"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return seaweedfs.new_bucket()
+
+
+@pytest.fixture
+def mailbox():
+    with servers.smtp_server() as server:
+        yield server
+
+
+@pytest.fixture
+def scheduler():
+    from tests.scheduler import running_airflow
+
+    return running_airflow
