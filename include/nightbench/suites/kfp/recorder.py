@@ -1,0 +1,73 @@
+"""Makes the timed calls, keeps each one's outcome, and knows when to stop trying."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from nightbench.harness.deadline import Deadline
+from nightbench.model.errors import NightbenchError
+from nightbench.suites.kfp.calls import Call, Operation
+from nightbench.suites.kfp.faults import CallFailed
+from nightbench.suites.kfp.server import Server
+from nightbench.suites.kfp.transport import Request
+
+PATIENCE = 5
+"""After this many failures in a row an operation is given up, so that a night can't hammer a sick server."""
+RECOVERY_PAUSES = (0.5, 2.0)
+
+
+@dataclass
+class Recorder:
+    server: Server
+    deadline: Deadline
+    spacing: float
+    warming_up: bool = True
+    calls: list[Call] = field(default_factory=list)
+    _failures_in_a_row: Counter[Operation] = field(default_factory=Counter)
+
+    def gave_up(self, operation: Operation) -> bool:
+        return self._failures_in_a_row[operation] >= PATIENCE
+
+    def wait(self, seconds: float) -> None:
+        if seconds:
+            time.sleep(min(seconds, self.deadline.remaining))
+        self.deadline.check()
+
+    def call(
+        self, operation: Operation, request: Request, correct: Callable[[dict[str, Any]], object]
+    ) -> dict[str, Any] | None:
+        """The reply, or None if the call failed. Raises if the server is gone or the login is."""
+        if self.gave_up(operation):
+            return None
+        self.wait(self.spacing)
+        number = len(self.calls) + 1
+        try:
+            reply = self.server.transport.send(request)
+            if not correct(reply.fields):
+                raise CallFailed("the reply is not what was asked for", 200)
+        except CallFailed as failure:
+            self.calls.append(Call(number, operation, self.warming_up, failure=str(failure)))
+            self._failures_in_a_row[operation] += 1
+            # A role may lack one verb and have the rest.
+            if cause := failure if failure.lasting and failure.status != 403 else self._outage():
+                endpoint = self.server.transport.access.endpoint
+                raise NightbenchError(f"KFP at {endpoint} stopped working during {operation}: {cause}") from None
+            return None
+        self.calls.append(Call(number, operation, self.warming_up, reply.seconds))
+        self._failures_in_a_row[operation] = 0
+        return reply.fields
+
+    def _outage(self) -> CallFailed | None:
+        """Why the server is down, if it stays so. Asking also reconnects, which the next sample must not pay for."""
+        outage = None
+        for pause in (0, *RECOVERY_PAUSES):
+            self.wait(pause)
+            try:
+                self.server.check()
+            except CallFailed as failure:
+                outage = failure
+            else:
+                return None
+        return outage

@@ -1,0 +1,87 @@
+"""The `[suites.kfp]` section, and how much work each preset asks for."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo
+
+from nightbench.model.run import Preset
+from nightbench.model.section import Duration, FromEnvironment, LocalPath, Secret
+from nightbench.suites.contract import SuiteSettings
+
+
+def web_address(text: str) -> str:
+    """The message leaves the text out, as it may hold a password."""
+    parts = urlsplit(text.strip())
+    try:
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or any(character.isspace() for character in text.strip()):
+        raise ValueError("it must be an address such as https://kfp.example.org or http://ml-pipeline:8888")
+    return text.strip()
+
+
+def endpoint_address(text: str) -> str:
+    """One spelling for each server, since it names the series. The address of a page of the UI will do."""
+    parts = urlsplit(web_address(text))
+    if "@" in parts.netloc:
+        raise ValueError("the address holds a login; give a token or a cookie in the environment or a connection")
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    path = f"{parts.path}/".partition("/apis/")[0].rstrip("/")
+    return f"{parts.scheme}://{host}{path}"
+
+
+def _proxy_address(value: object, info: ValidationInfo) -> object:
+    if not isinstance(value, str):
+        return value
+    if urlsplit(value).password and info.context and not isinstance(value, FromEnvironment):
+        raise ValueError("the address holds a password: set it in the environment, not in the file")
+    return web_address(value)
+
+
+@dataclass(frozen=True)
+class Plan:
+    pipelines: int
+    versions: int
+    reads: int
+    pause: float
+
+
+PLANS: dict[Preset, Plan] = {
+    "smoke": Plan(pipelines=5, versions=3, reads=20, pause=0),
+    "nightly": Plan(pipelines=10, versions=10, reads=100, pause=0),
+    "full": Plan(pipelines=10, versions=10, reads=100, pause=2),
+}
+
+
+class KfpSettings(SuiteSettings):
+    endpoint: Annotated[str, AfterValidator(endpoint_address)] | None = None
+    """Without one, here or in the connection, a stand-in on loopback is measured."""
+    connection: str | None = None
+    """The id of an Airflow connection, which fills in whatever is not set here."""
+    api: Literal["auto", "v2beta1", "v1beta1"] = "auto"
+    namespace: str | None = None
+    token: Secret | None = None
+    token_file: LocalPath | None = None
+    cookie: Secret | None = None
+    ca_bundle: LocalPath | None = None
+    proxy: Annotated[SecretStr, BeforeValidator(_proxy_address)] | None = None
+
+    pipelines: int | None = Field(default=None, ge=1, le=1000)
+    versions: int | None = Field(default=None, ge=1, le=1000)
+    """For each pipeline."""
+    reads: int | None = Field(default=None, ge=1)
+    """Calls of each get and each list."""
+    pause: Duration | None = None
+    """Between two versions."""
+    spacing: Duration | None = None
+    """Between any two calls. By default none, but enough to stay below a multi-user server's rate limit."""
+    call_timeout: Duration = Field(default=60, gt=0)
+    package: LocalPath | None = None
+    package_url: Annotated[str, AfterValidator(web_address)] | None = None
+
+    def plan(self, preset: Preset) -> Plan:
+        defaults = asdict(PLANS[preset])
+        return Plan(**defaults | self.model_dump(include=set(defaults), exclude_none=True))

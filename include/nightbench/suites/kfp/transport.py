@@ -1,0 +1,117 @@
+"""One request, sent once and timed.
+
+Requests go through the REST layer of kfp-server-api. Its models are left out: they know no v1beta1, and turn a
+login page into a pipeline whose fields are all None.
+"""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import urllib3
+from kfp_server_api import ApiException, Configuration
+from kfp_server_api.rest import RESTClientObject
+
+from nightbench import __version__
+from nightbench.model.redaction import without_login
+from nightbench.suites.kfp.access import Access
+from nightbench.suites.kfp.faults import CallFailed, gist, no_reply, refusal
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    """The server tells the format by its ending."""
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    query: Mapping[str, str | int] = field(default_factory=dict)
+    """Empty values are left out."""
+    body: Mapping[str, object] | None = None
+    upload: Package | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    fields: dict[str, Any]
+    seconds: float
+    """From sending the request to the reply's last byte."""
+
+
+class Transport:
+    def __init__(self, access: Access, timeout: float) -> None:
+        self.access = access
+        self.timeout = timeout
+        configuration = Configuration(host=access.endpoint)
+        configuration.retries = False  # else GET and DELETE are silently sent again, and redirects are followed
+        configuration.ssl_ca_cert = access.ca_bundle and str(access.ca_bundle)
+        configuration.proxy = without_login(access.proxy)
+        if (proxy := urlsplit(access.proxy)).username:
+            login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
+            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+        self._client = RESTClientObject(configuration)
+
+    def close(self) -> None:
+        self._client.pool_manager.clear()
+
+    def send(self, request: Request) -> Reply:
+        """The reply's JSON object, or CallFailed."""
+        headers = {"Accept": "application/json", "User-Agent": f"nightbench/{__version__}", **self.access.headers()}
+        form = []
+        if request.upload:
+            headers["Content-Type"] = "multipart/form-data"
+            form = [("uploadfile", (request.upload.name, request.upload.content))]
+        start = time.perf_counter()
+        try:
+            response = self._client.request(
+                request.method,
+                f"{self.access.endpoint}/apis/{request.path}",
+                query_params=[(key, value) for key, value in request.query.items() if value],
+                headers=headers,
+                body=request.body,
+                post_params=form,
+                _preload_content=False,
+                _request_timeout=(self.timeout, self.timeout),  # a lone float is ignored
+            )
+            content = self._read(response, start)
+        except ApiException as error:
+            if not error.status:
+                raise no_reply(error, self.timeout) from None
+            page, location = error.body.decode(errors="replace"), error.headers.get("Location", "")
+            raise refusal(error.status, self.access.redact(page), self.access.redact(location)) from None
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise no_reply(error, self.timeout) from None
+        seconds = time.perf_counter() - start
+        return Reply(self._parse(content, response.status), seconds)
+
+    def _read(self, response: urllib3.HTTPResponse, start: float) -> bytes:
+        """The client's timeout is for each read, so a reply that trickles would never meet it."""
+        chunks = []
+        while chunk := response.read1(1 << 16):
+            chunks.append(chunk)
+            if time.perf_counter() - start > self.timeout:
+                response.close()
+                raise TimeoutError
+        response.release_conn()
+        return b"".join(chunks)
+
+    def _parse(self, content: bytes, status: int) -> dict[str, Any]:
+        text = content.decode(errors="replace")
+        try:
+            fields = json.loads(text)
+        except (ValueError, RecursionError):
+            fields = None
+        if not isinstance(fields, dict):
+            said = gist(self.access.redact(text)) or "it is empty"
+            remedy = "if that is a login page, set or renew the login; otherwise correct suites.kfp.endpoint"
+            raise CallFailed(f"the reply is not the API's JSON ({said}): {remedy}", status)
+        if error := fields.get("error"):
+            raise CallFailed(f"the reply carries an error ({gist(self.access.redact(json.dumps(error)))})", status)
+        return fields

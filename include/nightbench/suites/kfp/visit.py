@@ -1,0 +1,148 @@
+"""One visit to a server: sweep, measure, and leave it as it was."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from nightbench.harness.locks import claimed_folder
+from nightbench.model.document import digest
+from nightbench.model.errors import InputError, NightbenchError, explain
+from nightbench.model.measurement import Parameters, Target
+from nightbench.model.redaction import without_login
+from nightbench.model.result import Note
+from nightbench.model.units import count
+from nightbench.suites.contract import Event, Job
+from nightbench.suites.kfp import cleanup, latencies, ownership
+from nightbench.suites.kfp.calls import Call, Operation
+from nightbench.suites.kfp.faults import CallFailed
+from nightbench.suites.kfp.recorder import Recorder
+from nightbench.suites.kfp.server import Server
+from nightbench.suites.kfp.settings import KfpSettings
+from nightbench.suites.kfp.transport import Package
+from nightbench.suites.kfp.workload import Workload
+
+log = logging.getLogger(__name__)
+
+MULTI_USER_SPACING = 0.25
+"""Such a server checks five authorizations a second. Faster calls would measure that limit and nothing else."""
+LARGEST_PACKAGE = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class Visit:
+    server: Server
+    target: Target
+    settings: KfpSettings
+    job: Job
+
+    @cached_property
+    def wanted(self) -> list[Operation]:
+        possible = [each for each in Operation if each != Operation.IMPORT_VERSION or self.settings.package_url]
+        return [each for each in possible if self.job.selection.wants(each)]
+
+    @cached_property
+    def package(self) -> Package:
+        if path := self.settings.package:
+            try:
+                if path.stat().st_size > LARGEST_PACKAGE:
+                    raise InputError(f"The KFP package {path} is larger than the 32 MiB that a server takes")
+                return Package(path.name, path.read_bytes())
+            except OSError as error:
+                raise InputError(f"The KFP package {path} can't be read: {error.strerror}") from None
+        if self.server.dialect.api == "v1beta1":
+            return Package("workflow.yaml", Path(__file__).with_name("workflow.yaml").read_bytes())
+        from nightbench.suites.kfp.pipeline import compiled
+
+        return Package("pipeline.yaml", compiled())
+
+    @property
+    def spacing(self) -> float:
+        usual = MULTI_USER_SPACING if self.server.health.multi_user else 0.0
+        return usual if self.settings.spacing is None else self.settings.spacing
+
+    def events(self) -> Iterator[Event]:
+        if not self.wanted:
+            return
+        # A claim must outlast the workspace of a killed run, so it lies in the home folder above it.
+        claims = self.job.workspace.folder.parents[1] / "kfp" / digest(self._place)
+        recorder = Recorder(self.server, self.job.deadline, self.spacing)
+        with claimed_folder(claims) as claim:
+            expiry = int(time.time() + self.job.deadline.remaining + ownership.MARGIN)
+            owner = ownership.Owner(self.job.deployment, claim.name, expiry)
+            yield from self._sweep(owner, claims)
+            yield from self._measure(recorder, owner)
+        if not self.job.brief:
+            yield from self._exhibits(recorder.calls)
+
+    @property
+    def _place(self) -> tuple[str, ...]:
+        """Where one sweep looks. Both APIs of a server show the same pipelines."""
+        endpoint = self.target.label or self.server.transport.access.endpoint
+        return endpoint, self.server.dialect.namespace, self.job.deployment
+
+    def _sweep(self, owner: ownership.Owner, claims: Path) -> Iterator[Note]:
+        try:
+            if swept := cleanup.sweep(self.server, owner, claims):
+                yield Note(text=f"Deleted {count(swept, 'pipeline')} that an earlier run had left on the server.")
+        except CallFailed as failure:
+            yield Note(text=f"What earlier runs may have left on the server could not be deleted: {failure}")
+
+    def _measure(self, recorder: Recorder, owner: ownership.Owner) -> Iterator[Event]:
+        ledger = cleanup.Ledger()
+        workload = Workload(recorder, ledger, owner.prefix, self.package, self.settings.package_url, self.wanted)
+        log.info("Measuring %s", self.target.name)
+        try:
+            for finished in workload.run(self.settings.plan(self.job.preset), self.job.brief):
+                for each in self._latencies(recorder.calls):
+                    if each.operation in finished:
+                        yield from each.events(self._parameters(each.operation), self.target)
+        except BaseException as error:
+            if (left := self._clean_up(owner, ledger)) and isinstance(error, Exception):
+                raise NightbenchError(f"{explain(error)}. {left}") from None
+            raise
+        if left := self._clean_up(owner, ledger):
+            raise NightbenchError(left)
+
+    def _clean_up(self, owner: ownership.Owner, ledger: cleanup.Ledger) -> str | None:
+        """What to tell the user, if something may be left."""
+
+        def attempt() -> str | None:
+            try:
+                cleanup.clean_up(self.server, owner, ledger)
+            except NightbenchError as failure:
+                left = f"Pipelines named {owner.prefix}* may be left until the next run sweeps them: {failure}"
+                log.warning(left)
+                return left
+            return None
+
+        try:
+            return attempt()
+        except KeyboardInterrupt:
+            log.warning("Deleting this run's pipelines first; interrupt again to leave them to the next run")
+            attempt()
+            raise
+
+    def _latencies(self, calls: list[Call]) -> list[latencies.Latencies]:
+        return [latencies.Latencies(each, [call for call in calls if call.operation == each]) for each in self.wanted]
+
+    def _parameters(self, operation: Operation) -> Parameters:
+        plan = self.settings.plan(self.job.preset)
+        parameters: Parameters = {"pipelines": plan.pipelines, "versions": plan.versions}
+        parameters |= {key: float(value) for key, value in (("pause", plan.pause), ("spacing", self.spacing)) if value}
+        if self.settings.package:
+            parameters["package"] = hashlib.sha256(self.package.content).hexdigest()[:12]
+        if operation == Operation.IMPORT_VERSION:  # the query of a signed address is a secret
+            parameters["url"] = without_login(self.settings.package_url or "").partition("?")[0]
+        return parameters
+
+    def _exhibits(self, calls: list[Call]) -> Iterator[Event]:
+        from nightbench.suites.kfp.plots import plots
+
+        operations = [each for each in self._latencies(calls) if each.counted]
+        yield latencies.table(operations, self.target)
+        yield from plots(operations, self.target)
+        yield latencies.call_log(calls)

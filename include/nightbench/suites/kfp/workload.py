@@ -1,0 +1,166 @@
+"""The calls of one run, in order, each with the check of its reply."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count, cycle, islice
+from typing import Any
+
+from nightbench.model.errors import NightbenchError
+from nightbench.suites.kfp import cleanup
+from nightbench.suites.kfp.calls import Operation
+from nightbench.suites.kfp.dialects import Dialect
+from nightbench.suites.kfp.faults import CallFailed
+from nightbench.suites.kfp.recorder import Recorder
+from nightbench.suites.kfp.server import listed
+from nightbench.suites.kfp.settings import Plan
+from nightbench.suites.kfp.transport import Package, Request
+
+Check = Callable[[dict[str, Any]], object]
+
+READS = (Operation.GET_PIPELINE, Operation.GET_VERSION, Operation.LIST_PIPELINES, Operation.LIST_VERSIONS)
+NEED_VERSIONS = {Operation.UPLOAD_VERSION, Operation.GET_VERSION, Operation.LIST_VERSIONS, Operation.DELETE_VERSION}
+BRIEF_READS = 10
+
+
+@dataclass
+class Workload:
+    recorder: Recorder
+    ledger: cleanup.Ledger
+    prefix: str
+    package: Package
+    package_url: str | None
+    wanted: Collection[Operation]
+    _numbers: Iterator[int] = field(default_factory=count)
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.recorder.server.dialect
+
+    def run(self, plan: Plan, brief: bool) -> Iterator[tuple[Operation, ...]]:
+        """Yields operations as their last calls end. A brief run fills only one pipeline with versions."""
+        for _ in self._pass(replace(plan, pipelines=1, versions=1, reads=1), filled=1):
+            pass
+        self.recorder.warming_up = False
+        if brief:
+            yield from self._pass(replace(plan, reads=min(plan.reads, BRIEF_READS)), filled=1)
+        else:
+            yield from self._pass(plan, filled=plan.pipelines)
+
+    def _pass(self, plan: Plan, filled: int) -> Iterator[tuple[Operation, ...]]:
+        made = [pipeline for _ in range(plan.pipelines) if (pipeline := self._create_pipeline())]
+        if not made and not self.recorder.warming_up:
+            raise NightbenchError(f"No pipeline could be created: {self.recorder.calls[-1].failure}")
+        yield (Operation.CREATE_PIPELINE,)
+        slots = [pipeline for pipeline in made[:filled] for _ in range(plan.versions)]
+        if NEED_VERSIONS.intersection(self.wanted):
+            for pipeline in slots:
+                self._upload_version(pipeline, plan.pause)
+        yield (Operation.UPLOAD_VERSION,)
+        self._read(made[:filled], plan.reads)
+        yield READS
+        if self.package_url and Operation.IMPORT_VERSION in self.wanted:
+            for pipeline in slots:
+                self._import_version(pipeline, self.package_url, plan.pause)
+        yield (Operation.IMPORT_VERSION,)
+        for pipeline in made:
+            self._delete_versions(pipeline)
+        yield (Operation.DELETE_VERSION,)
+        for pipeline in made:
+            self._delete_pipeline(pipeline)
+        yield (Operation.DELETE_PIPELINE,)
+
+    def _name(self) -> str:
+        return f"{self.prefix}{next(self._numbers)}"
+
+    def _create(self, operation: Operation, request: Request, name: str, key: str) -> dict[str, Any] | None:
+        self.ledger.unanswered += 1
+        reply = self.recorder.call(
+            operation, request, lambda reply: isinstance(reply.get(key), str) and reply.get(self.dialect.name) == name
+        )
+        self.ledger.unanswered -= bool(reply)
+        return reply
+
+    def _create_pipeline(self) -> str | None:
+        name, key = self._name(), self.dialect.pipeline_id
+        reply = self._create(Operation.CREATE_PIPELINE, self.dialect.create_pipeline(name, self.package), name, key)
+        if not reply:
+            return None
+        first_version = (reply.get("default_version") or {}).get("id")
+        self.ledger.pipelines[reply[key]] = [first_version] if first_version else []
+        return str(reply[key])
+
+    def _create_version(self, operation: Operation, request: Request, name: str, pause: float) -> str | None:
+        if self.recorder.gave_up(operation):
+            return None
+        if pause:
+            self.recorder.wait(pause)
+            with suppress(CallFailed):  # a proxy may have closed the idle connection
+                self.recorder.server.check()
+        reply = self._create(operation, request, name, self.dialect.version_id)
+        return str(reply[self.dialect.version_id]) if reply else None
+
+    def _upload_version(self, pipeline: str, pause: float) -> None:
+        name = self._name()
+        request = self.dialect.upload_version(pipeline, name, self.package)
+        if version := self._create_version(Operation.UPLOAD_VERSION, request, name, pause):
+            self.ledger.pipelines[pipeline].append(version)
+
+    def _import_version(self, pipeline: str, url: str, pause: float) -> None:
+        """Each is removed at once and untimed, so that setting a URL changes no other operation's work."""
+        name = self._name()
+        request = self.dialect.import_version(pipeline, name, url)
+        if version := self._create_version(Operation.IMPORT_VERSION, request, name, pause):
+            self.recorder.wait(self.recorder.spacing)
+            try:
+                cleanup.delete(self.recorder.server, self.dialect.version("DELETE", pipeline, version))
+            except CallFailed:
+                self.ledger.pipelines[pipeline].append(version)
+
+    def _read(self, pipelines: list[str], rounds: int) -> None:
+        """The four take turns, so that a bad second on the server is shared among them."""
+        for turn, pipeline in enumerate(islice(cycle(pipelines), rounds)):
+            for operation, request, check in self._reads(pipeline, turn // len(pipelines)):
+                if operation in self.wanted:
+                    self.recorder.call(operation, request, check)
+
+    def _reads(self, pipeline: str, visit: int) -> Iterator[tuple[Operation, Request, Check]]:
+        api, versions = self.dialect, self.ledger.pipelines[pipeline]
+        yield Operation.GET_PIPELINE, api.pipeline("GET", pipeline), _echoes(api.pipeline_id, pipeline)
+        yield Operation.LIST_PIPELINES, api.list_pipelines(), _lists("pipelines", api.pipeline_id, 1)
+        if versions:
+            version = versions[visit % len(versions)]
+            yield Operation.GET_VERSION, api.version("GET", pipeline, version), _echoes(api.version_id, version)
+            yield (
+                Operation.LIST_VERSIONS,
+                api.list_versions(pipeline),
+                _lists(api.versions, api.version_id, len(versions)),
+            )
+
+    def _delete_versions(self, pipeline: str) -> None:
+        versions = self.ledger.pipelines[pipeline]
+        for version in list(versions):
+            if self._delete(Operation.DELETE_VERSION, self.dialect.version("DELETE", pipeline, version)):
+                versions.remove(version)
+
+    def _delete_pipeline(self, pipeline: str) -> None:
+        """Versions that earlier failures left would make this call fail through no fault of its own."""
+        if self.ledger.pipelines[pipeline] or self.ledger.unanswered:
+            try:
+                self.recorder.wait(self.recorder.spacing)
+                cleanup.empty(self.recorder.server, pipeline)
+            except CallFailed:
+                return
+        if self._delete(Operation.DELETE_PIPELINE, self.dialect.pipeline("DELETE", pipeline)):
+            del self.ledger.pipelines[pipeline]
+
+    def _delete(self, operation: Operation, request: Request) -> bool:
+        return self.recorder.call(operation, request, lambda reply: reply == {}) is not None
+
+
+def _echoes(key: str, value: str) -> Check:
+    return lambda reply: reply.get(key) == value
+
+
+def _lists(kind: str, key: str, at_least: int) -> Check:
+    return lambda reply: len(listed(reply, kind, key)) >= (1 if reply.get("next_page_token") else at_least)
