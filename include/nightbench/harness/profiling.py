@@ -77,7 +77,7 @@ class Profiler:
         stacks = fold(message["stacks"], only_workload=self.waits)
         if not stacks:
             return Note(text=f"The {process} was never caught at work in {benchmark}, so it has no profile.")
-        # py-spy drops a sample when a stack changes under it. Where every moment counts, the true rate is known.
+        # py-spy falls behind on a busy machine. Where every moment counts, the rate that it reached is known.
         rate = max(1, round(sum(stacks.values()) / message["seconds"])) if self.waits else self.rate
         return Profile(benchmark=benchmark, process=process, rate=rate, calls=message["calls"], stacks=stacks)
 

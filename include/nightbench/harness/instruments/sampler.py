@@ -20,8 +20,9 @@ class _Spy:
     def __init__(self, options: Mapping[str, Any], pid: int, output: Path) -> None:
         self.pid, self.output = pid, output
         command = [options["program"], "record", "--pid", str(pid), "--rate", str(options["rate"]), "--output", output]
-        command += ["--format", "raw", "--full-filenames", "--nolineno", "--nonblocking"]
-        command += ["--idle"] if options["waits"] else []
+        command += ["--format", "raw", "--full-filenames", "--nolineno"]
+        # Pausing one thread is cheap and keeps stacks whole. Pausing a busy cluster would double its run time.
+        command += ["--idle"] if options["waits"] else ["--nonblocking"]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.said = ""
 

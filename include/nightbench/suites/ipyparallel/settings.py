@@ -1,0 +1,39 @@
+"""The `[suites.ipyparallel]` section, and what each preset puts where it is silent."""
+
+from typing import Self
+
+from pydantic import PositiveInt
+
+from nightbench.model.run import Preset
+from nightbench.suites.contract import SubjectSettings
+
+
+class IpyparallelSettings(SubjectSettings):
+    engines: PositiveInt = 2
+    tasks: tuple[PositiveInt, ...] | None = None
+    data_bytes: tuple[PositiveInt, ...] | None = None
+    arguments: tuple[PositiveInt, ...] | None = None
+    tries: PositiveInt | None = None
+    profile: bool = True
+
+    def under(self, preset: Preset) -> Self:
+        """With everything that was left unset taken from the preset."""
+        unset = {key: value for key, value in PRESETS[preset].items() if getattr(self, key) is None}
+        return self.model_copy(update=unset)
+
+
+PRESETS: dict[Preset, dict[str, object]] = {
+    "smoke": {"tasks": (10, 100), "data_bytes": (10, 10**4, 10**6), "arguments": (1, 15, 63), "tries": 3},
+    "nightly": {
+        "tasks": (10, 100, 1000),
+        "data_bytes": (10, 10**3, 10**5, 10**6, 10**7),
+        "arguments": (1, 15, 63, 255),
+        "tries": 5,
+    },
+    "full": {
+        "tasks": tuple(10**power for power in range(1, 5)),
+        "data_bytes": tuple(10**power for power in range(1, 8)),
+        "arguments": tuple(2**power - 1 for power in range(1, 9)),
+        "tries": 5,
+    },
+}

@@ -1,0 +1,93 @@
+"""Runs the workloads in the subject's environment. Timing and profiling each get a cluster of their own."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from nightbench.harness.profiling import Profiler
+from nightbench.harness.testbed import usable_cores
+from nightbench.harness.worker import Message
+from nightbench.model.errors import NightbenchError
+from nightbench.model.measurement import Measurement
+from nightbench.model.result import Note, Omission
+from nightbench.suites.contract import Event, Job, Suite
+from nightbench.suites.ipyparallel.plan import Case, one_of_each_workload, plan
+from nightbench.suites.ipyparallel.settings import IpyparallelSettings
+from nightbench.suites.ipyparallel.views import Results, results_table, scaling_plot
+
+log = logging.getLogger(__name__)
+
+WORKER = Path(__file__).with_name("worker")
+BRIEF_SAMPLING = {"samples": 3, "enough": 1}
+
+
+class IpyparallelSuite(Suite[IpyparallelSettings]):
+    settings_type = IpyparallelSettings
+    description = "Task rate, latency and throughput of a local ipyparallel cluster, with flame graphs"
+    needs = ("ipyparallel", "numpy")
+
+    def measure(self, job: Job) -> Iterator[Event]:
+        settings = self.settings.under(job.preset)
+        cases = {case.benchmark: case for case in plan(settings, job.selection)}
+        if not cases:
+            return
+        if settings.engines > usable_cores():
+            yield Note(text=f"{settings.engines} engines share {usable_cores():g} cores, so they wait for each other.")
+        results: Results = {}
+        sampling = BRIEF_SAMPLING if job.brief else {"samples": settings.tries}
+        for message in self._run(job, list(cases.values()), {"sampling": sampling}):
+            if message["kind"] == "omission":
+                yield Omission.model_validate(message)
+                continue
+            case = cases[message["benchmark"]]
+            for metric in case.workload.metrics:
+                if job.selection.wants(case.benchmark, metric.name):
+                    warmup, *samples = (call[metric.name] for call in message["calls"])
+                    measurement = results.setdefault(case, {})[metric] = Measurement(
+                        benchmark=case.benchmark,
+                        metric=metric,
+                        samples=tuple(samples),
+                        warmups=(warmup,),
+                        parameters={"engines": settings.engines},
+                    )
+                    yield measurement
+        if results and not job.brief:
+            yield results_table(results, settings.engines)
+            yield scaling_plot(results)
+
+    def profile(self, job: Job) -> Iterator[Event]:
+        cases = plan(self.settings.under(job.preset), job.selection)
+        if job.selection.exactly is None:
+            cases = one_of_each_workload(cases) if self.settings.profile else []
+        if not cases:
+            return
+        quick = job.preset == "smoke" and job.selection.exactly is None
+        profiler = Profiler(samples=200 if quick else 1000, longest=3 if quick else 15, waits=False)
+        notes: set[str] = set()
+        for message in self._run(job, cases, {"profiler": profiler.request()}):
+            if message["kind"] == "omission":
+                yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
+            elif not isinstance(outcome := profiler.read(message), Note):
+                yield outcome
+            elif outcome.text not in notes:
+                notes.add(outcome.text)
+                yield outcome
+
+    def diagnose(self, job: Job) -> str:
+        packages = job.environment.subject.packages
+        if absent := [name for name in self.needs if name not in packages]:
+            raise NightbenchError(
+                f"{job.environment.python} lacks {' and '.join(absent)}: "
+                "install nightbench[subjects], or set `suites.ipyparallel.subject`"
+            )
+        return f"ipyparallel {packages['ipyparallel'].version}"
+
+    def _run(self, job: Job, cases: list[Case], task: Mapping[str, object]) -> Iterator[Message]:
+        listed = [{"benchmark": case.benchmark, "workload": case.workload.name, "size": case.size} for case in cases]
+        # The user's own IPython profiles would change what is measured.
+        env = {"IPYTHONDIR": str(job.workspace.subfolder("ipython"))}
+        for message in job.run_worker(WORKER, {"cases": listed, "engines": self.settings.engines, **task}, env):
+            if message["kind"] != "progress":
+                yield message
+            elif not job.brief:
+                log.info("ipyparallel: %s %s", "profiling" if "profiler" in task else "measuring", message["benchmark"])
