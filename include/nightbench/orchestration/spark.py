@@ -1,0 +1,90 @@
+"""The one Spark operator. Its step prepares and collects, and submits through Airflow's hook in between."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import Context
+from airflow.sdk.exceptions import AirflowException
+
+from nightbench.harness.processes import end_tree
+from nightbench.model.errors import NightbenchError
+from nightbench.suites.trace.submission import APPLICATION, Submission, failure
+
+
+class _Hook(SparkSubmitHook):
+    """Takes the master that the step resolved, where the provider's hook would fall back to YARN."""
+
+    def __init__(self, submission: Submission) -> None:
+        self._master = submission.master
+        super().__init__(
+            conn_id=submission.master.conn_id,
+            conf=dict(submission.master.conf),
+            name=submission.name,
+            application_args=list(submission.arguments),
+        )
+
+    def _resolve_connection(self) -> dict[str, Any]:
+        return super()._resolve_connection() | {"master": self._master.address, "deploy_mode": self._master.deploy_mode}
+
+
+class SparkStepOperator(SparkSubmitOperator):
+    """Runs `step(context, submit)`, and returns what it returns. With `item`, the step gets that as a third argument."""
+
+    def __init__(self, *, step: Callable[..., Any], item: str | None = None, **options: Any) -> None:
+        # Not durable: a retry prepares afresh, so it must never attach to an earlier application.
+        super().__init__(**{"application": str(APPLICATION), "durable": False, **options})
+        self.step = step
+        self.item = item
+        self._running: Submission | None = None
+
+    def execute(self, context: Context) -> Any:
+        def submit(submission: Submission) -> None:
+            self._submit(context, submission)
+
+        return self.step(context, submit, *([] if self.item is None else [self.item]))
+
+    def _submit(self, context: Context, submission: Submission) -> None:
+        self._hook, self._running = _Hook(submission), submission
+        alarm = threading.Timer(submission.deadline.remaining, self.on_kill)
+        alarm.daemon = True
+        alarm.start()
+        try:
+            with _environment({**submission.environment, **submission.workspace.marker}):
+                super().execute(context)
+        except (AirflowException, OSError) as error:
+            submission.deadline.check()
+            raise failure(str(error)) or NightbenchError(f"spark-submit failed: {str(error)[-500:]}") from None
+        finally:
+            alarm.cancel()
+            self.on_kill()
+
+    def on_kill(self) -> None:
+        """In client mode the application ends with its driver. In cluster mode the hook asks the cluster to end it."""
+        submission, self._running = self._running, None
+        if submission is None or self._hook is None:
+            return
+        try:
+            if submission.master.deploy_mode == "cluster":
+                self._hook.on_kill()
+        finally:
+            end_tree(submission.workspace.folder.name, grace=10)
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    """Not the hook's `env_vars`: for YARN and Kubernetes it writes those, credentials and all, on the command line."""
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

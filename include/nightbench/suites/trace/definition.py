@@ -1,0 +1,108 @@
+"""The definition of requested resource-time: its constants, and its SQL in each engine's spelling."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Literal
+
+from nightbench.model.document import digest
+from nightbench.model.usage import TIERS, Edition, Engine
+
+VERSION = 1
+"""Raised when the totals of some input change on purpose."""
+
+WINDOW_OPENS = 600_000_000
+AFTER_WINDOW = 2**63 - 1
+LATEST_TIME = WINDOW_OPENS + 365 * 86_400_000_000
+LARGEST_REQUEST = "1e12"
+"""A year of it still fits the digits that usage.sql adds up. Real requests are at most 1."""
+DIGIT = 2**28
+
+INTEGERS = ("time", "type", "collection_id", "instance_index", "collection_type", "priority")
+REQUESTS = ("cpus", "memory")
+FIELDS = (*INTEGERS, *REQUESTS)
+
+Storage = Literal["integer", "float", "text"]
+"""How a file holds a field."""
+
+
+class Verdict(IntEnum):
+    KEPT = 0
+    ALLOC = 1
+    INCOMPLETE = 2
+    CORRUPT = 3
+    NOT_A_NUMBER = 4
+    UNKNOWN_TYPE = 5
+    IMPOSSIBLE_TIME = 6
+    NEGATIVE_REQUEST = 7
+    BOUNDLESS_REQUEST = 8
+
+
+BAD = {
+    Verdict.CORRUPT: "the line is corrupt",
+    Verdict.NOT_A_NUMBER: "a value is not a plain number, or not a whole one where it must be",
+    Verdict.UNKNOWN_TYPE: "the event type is unknown",
+    Verdict.IMPOSSIBLE_TIME: "the time is negative, or more than a year after the window opens (it must be in µs)",
+    Verdict.NEGATIVE_REQUEST: "a request is negative",
+    Verdict.BOUNDLESS_REQUEST: f"a request is not finite, or is above {LARGEST_REQUEST}",
+}
+
+_RANKS: dict[Edition, tuple[int, ...]] = {  # for each type code, its place among the events of one instant
+    "2019": (0, 1, 2, 4, 6, 7, 8, 9, 10, 3, 5),
+    "2011": (0, 4, 6, 7, 8, 9, 10, 3, 5),
+}
+_LOWEST_PRIORITIES: dict[Edition, dict[str, int]] = {
+    "2019": {"production": 120, "mid": 116, "best-effort batch": 100, "free": 0},
+    "2011": {"production": 9, "other": 2, "free": 0},
+}
+
+# "3.0" is how pandas writes a column of integers that has gaps. Beyond 15 digits it has lost some.
+_SPELLED_OUT = "try_cast(regexp_extract({0}, '^ *([+-]?[0-9]+|-?[0-9]{{1,15}}(?:[.]0*)?) *$', 1) AS DECIMAL(38, 0))"
+_TEXT_TO_INTEGER: dict[Engine, str] = {
+    "spark": f"coalesce(try_cast({{0}} AS BIGINT), try_cast({_SPELLED_OUT} AS BIGINT))",
+    # DuckDB's cast would also take "1.5" and "1.68846E+11", and round them.
+    "duckdb": "CASE WHEN CAST(try_cast({0} AS BIGINT) AS STRING) = {0} THEN try_cast({0} AS BIGINT) "
+    f"ELSE try_cast({_SPELLED_OUT} AS BIGINT) END",
+}
+_FLOAT_TO_INTEGER = "CASE WHEN abs({0}) < 1e15 AND {0} % 1 = 0 THEN try_cast({0} AS BIGINT) END"
+
+_CONSTANTS = {
+    "window_opens": WINDOW_OPENS,
+    "latest_time": LATEST_TIME,
+    "after_window": AFTER_WINDOW,
+    "largest_request": LARGEST_REQUEST,
+    "two_28": f"{DIGIT}e0",
+    "two_52": f"{2**52}e0",
+    # The tier breaks the last ties, so that its split is as independent of the rows' order as the totals are.
+    "by_task": "PARTITION BY collection_id, instance_index ORDER BY moment, cpus NULLS FIRST, memory NULLS FIRST, tier",
+}
+
+
+@cache
+def statement(name: str) -> str:
+    text = (Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    return Template(text).safe_substitute(_CONSTANTS)
+
+
+def events_sql(engine: Engine, edition: Edition, storage: Mapping[str, Storage]) -> str:
+    to_integer = {"integer": "try_cast({0} AS BIGINT)", "float": _FLOAT_TO_INTEGER, "text": _TEXT_TO_INTEGER[engine]}
+    tiers = (f"WHEN priority >= {low} THEN {TIERS.index(tier)}" for tier, low in _LOWEST_PRIORITIES[edition].items())
+    return Template(statement("events")).substitute(
+        {name: to_integer[storage.get(name, "integer")].format(f"raw_{name}") for name in INTEGERS},
+        **{name: f"try_cast(raw_{name} AS DOUBLE)" for name in REQUESTS},
+        ranks=" ".join(f"WHEN {code} THEN {rank}" for code, rank in enumerate(_RANKS[edition])),
+        tiers=f"{' '.join(tiers)} ELSE {TIERS.index('unknown')}",
+    )
+
+
+def usage_sql(engine: Engine) -> str:
+    """With `$window_end` still to be filled in. The engines differ only in where IGNORE NULLS stands."""
+    text = statement("usage")
+    return text.replace(" IGNORE NULLS)", ") IGNORE NULLS") if engine == "spark" else text
+
+
+def fingerprint() -> str:
+    statements = events_sql("duckdb", "2019", {}), events_sql("duckdb", "2011", {}), statement("usage")
+    return digest(VERSION, *statements)

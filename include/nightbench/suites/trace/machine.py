@@ -1,0 +1,98 @@
+"""What the job may use of this machine, and whether that is enough."""
+
+import logging
+import math
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightbench.harness.locks import file_lock, remove_folder
+from nightbench.harness.testbed import usable_cores, usable_memory
+from nightbench.model.errors import InputError
+from nightbench.model.units import count, quantity
+from nightbench.suites.trace.plan import Plan
+
+log = logging.getLogger(__name__)
+
+_MEMORY_A_THREAD = 500_000_000
+_SECONDS_BETWEEN_REPORTS = 5
+
+
+@dataclass(frozen=True)
+class Machine:
+    scratch: Path
+    memory: int
+
+    @classmethod
+    def of(cls, scratch: Path, memory: int | None) -> "Machine":
+        ample = max(4, math.ceil(usable_cores())) * _MEMORY_A_THREAD
+        return cls(scratch, memory or max(_MEMORY_A_THREAD, min(ample, usable_memory() // 2)))
+
+    @property
+    def threads(self) -> int:
+        return max(1, min(math.ceil(usable_cores()), self.memory // _MEMORY_A_THREAD))
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[Path]:
+        """A folder that outlasts a failure or an interruption, so that the next try can go on from there."""
+        folder = self.scratch.absolute() / f"trace-{name}"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"The scratch folder {self.scratch} can't be written: {error.strerror}") from error
+        with file_lock(self.scratch / f".trace-{name}.lock", f"Waiting for the other job that uses {folder}"):
+            folder.mkdir(exist_ok=True)
+            try:
+                yield folder
+            except BaseException:
+                with suppress(OSError):
+                    folder.rmdir()
+                raise
+            remove_folder(folder)
+
+
+def keep_only(stage: Path, names: set[str]) -> None:
+    """Clear away what an earlier try left of other input, or left unfinished."""
+    for path in stage.iterdir():
+        if path.name not in names:
+            remove_folder(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+
+
+def announce(plan: Plan, stage: Path, spill: int) -> None:
+    """Say what lies ahead, and refuse now what would fail hours later."""
+    free = shutil.disk_usage(stage).free
+    log.info(
+        "Cluster %s: reading %s, and spilling up to %s to %s, which has %s free",
+        plan.question.cluster,
+        plan.extent,
+        quantity(spill, "B"),
+        stage.parent,
+        quantity(free, "B"),
+    )
+    if spill > free:
+        raise InputError(
+            f"Cluster {plan.question.cluster} needs up to {quantity(spill, 'B')} of scratch space, and {stage.parent} "
+            f"has {quantity(free, 'B')} free: make room, or name a larger disk with --scratch (`scratch` in the settings)"
+        )
+
+
+class Progress:
+    """Lines rather than a bar, because they go to Airflow's logs as often as to a terminal."""
+
+    def __init__(self, verb: str, noun: str, total: int, done: int) -> None:
+        self._what, self._total, self._done = (verb, count(total, noun)), total, done
+        self._before = done
+        self._started = self._reported = time.monotonic()
+        if done:
+            log.info("Resuming: an earlier try %s %d of %s", verb.lower(), done, self._what[1])
+
+    def advance(self) -> None:
+        self._done += 1
+        now = time.monotonic()
+        if now - self._reported >= _SECONDS_BETWEEN_REPORTS:
+            self._reported = now
+            left = (now - self._started) / (self._done - self._before) * (self._total - self._done)
+            log.info("%s %d of %s; about %s left", self._what[0], self._done, self._what[1], quantity(round(left), "s"))

@@ -1,0 +1,139 @@
+"""Times the job on the nightly's input, and holds its totals to those of earlier nights."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightbench.model.document import digest
+from nightbench.model.errors import NightbenchError
+from nightbench.model.measurement import CPU_TIME, PEAK_MEMORY, TIME, Measurement, Metric, Parameters, Target
+from nightbench.model.redaction import without_login
+from nightbench.model.result import Note, Omission
+from nightbench.model.run import Preset
+from nightbench.model.usage import ATTRIBUTIONS, Engine, Usage
+from nightbench.suites.contract import Artifact, Components, Event, Job, Remember
+from nightbench.suites.trace import definition, synthetic
+from nightbench.suites.trace.duckdb_rounds import time_on_duckdb
+from nightbench.suites.trace.files import File, Files
+from nightbench.suites.trace.machine import Machine
+from nightbench.suites.trace.on_spark import Spark
+from nightbench.suites.trace.outputs import output_files, table
+from nightbench.suites.trace.plan import Plan, Question, make_plan
+from nightbench.suites.trace.settings import TraceSettings
+from nightbench.suites.trace.submission import Master, find_master, spark_submit
+from nightbench.suites.trace.tally import conclude
+from nightbench.suites.trace.timing import Rounds
+
+QUERY = "usage"
+FIRST_QUERY = "usage-with-start-up"
+
+_TITLES = ("Totals by last ending", "Totals in normalised hours", "All totals, with data quality")
+
+
+@dataclass(frozen=True)
+class Size:
+    events: int
+    samples: int
+
+
+SIZES: dict[Preset, Size] = {"smoke": Size(20_000, 2), "nightly": Size(1_000_000, 5), "full": Size(4_000_000, 5)}
+
+
+def measure(settings: TraceSettings, job: Job, engine: Engine, caveat: str | None) -> Iterator[Event]:
+    if not any(map(job.selection.wants, (QUERY, FIRST_QUERY))):
+        return
+    if caveat:
+        yield Note(text=caveat)
+    master = find_master(settings, job.connections) if engine == "spark" else Master()
+    if not master.is_local and not settings.input:
+        yield Note(text=f"The generated trace ran on a local master, since {master.address} can't read it here.")
+        master = Master()
+    files = Files(job.s3, settings.gs_endpoint)
+    plan, identity = _input(settings, job, files)
+    samples = 1 if job.brief else settings.samples or SIZES[job.preset].samples
+    machine = Machine.of(job.workspace.subfolder("scratch"), settings.memory)
+
+    started = time.perf_counter()
+    if engine == "spark":
+        spark = Spark(settings, master, files, machine, job.workspace, job.deadline, job.submit_spark or spark_submit)
+        timed = spark.run(plan, rounds=1 + samples, resumable=False)
+    else:
+        timed = time_on_duckdb(plan, files, machine, 1 + samples, job.workspace, job.deadline)
+    elapsed = time.perf_counter() - started
+
+    yield Components({name: version for name, version in timed.versions.items() if name != "duckdb"})
+    usage, *again = (conclude(plan, each.tally, engine) for each in timed.rounds)
+    if not job.brief:
+        yield from map(Artifact, output_files(usage), _TITLES, output_files(usage).values())
+        yield table(usage)
+        yield from (Note(text=warning) for warning in usage.warnings)
+    if any(other.totals != usage.totals for other in again):
+        raise NightbenchError(f"The totals differ between rounds on the same input, so {engine} can't be trusted")
+    yield _checked(usage, f"totals/{identity}", job)
+
+    where = f"spark {without_login(master.address)}" if engine == "spark" else engine
+    target = Target(name=f"{where}, {settings.input or 'generated trace'}", label=plan.question.label)
+    yield from _measurements(timed, elapsed, master, target, {"events": usage.quality.rows, "input": identity})
+
+
+def _input(settings: TraceSettings, job: Job, files: Files) -> tuple[Plan, str]:
+    """The plan, and a name for the input that changes only when the input does."""
+    if settings.input:
+        question = Question("nightly", (settings.input,), skip_bad_rows=settings.skip_bad_rows)
+        shards = question.shards(files)
+        return make_plan(question, shards, files), digest(sorted(map(_content, shards.files)))
+    events = settings.events or SIZES[job.preset].events
+    folder = synthetic.generate(job.workspace.subfolder("trace"), events)
+    question = Question("nightly", (str(folder),), label="synthetic")
+    return make_plan(question, question.shards(files), files), f"generated-{synthetic.VERSION}-{events}"
+
+
+def _content(file: File) -> str:
+    """A fresh checkout or a new worker changes a local file's time, but not the file."""
+    if file.scheme != "file":
+        return f"{file.address} {file.size} {file.version}"
+    with Path(file.address).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _checked(usage: Usage, name: str, job: Job) -> Remember:
+    key = f"{name}/definition-{definition.VERSION}"
+    whole = usage.model_dump(include=set(ATTRIBUTIONS))
+    totals = {f"{by} {each}": amount for by in ATTRIBUTIONS for each, amount in whole[by].items()}
+    known = json.loads(job.memory[key]) if key in job.memory else totals
+    if differing := sorted(each for each in known.keys() | totals.keys() if known.get(each) != totals.get(each)):
+        first = differing[0]
+        raise NightbenchError(
+            f"The input is unchanged, but {len(differing)} of its totals are not: {first} was {known.get(first)}, and "
+            f"is now {totals.get(first)}. Compare the engines with `nightbench trace --engine`, and see what was upgraded"
+        )
+    return Remember(key, json.dumps(totals))
+
+
+def _measurements(
+    timed: Rounds, elapsed: float, master: Master, target: Target, parameters: Parameters
+) -> Iterator[Event]:
+    def measured(benchmark: str, metric: Metric, samples: list[float], warmups: int = 0) -> Measurement:
+        return Measurement(
+            benchmark=benchmark,
+            metric=metric,
+            samples=tuple(samples[warmups:]),
+            warmups=tuple(samples[:warmups]),
+            parameters=parameters,
+            target=target,
+        )
+
+    seconds = [each.seconds for each in timed.rounds]
+    yield measured(QUERY, TIME, seconds, warmups=1)
+    yield measured(FIRST_QUERY, TIME, [elapsed - sum(seconds[1:])])
+    if not master.is_local:
+        yield Note(text="CPU time and peak memory are not measured on a remote master: they are the executors'.")
+    elif timed.peak_memory is None:
+        yield Omission(benchmark=QUERY, reason="CPU time and peak memory are read from /proc, which is not here")
+    else:
+        yield measured(QUERY, CPU_TIME.but(alerts=False), [each.cpu_seconds or 0 for each in timed.rounds], warmups=1)
+        # A JVM's peak follows its collector's whims more than the job's needs.
+        yield measured(QUERY, PEAK_MEMORY.but(alerts=False), [timed.peak_memory])

@@ -1,0 +1,139 @@
+"""The Spark application. A cluster lacks nightbench, so this imports only pyspark, and is handed its SQL.
+
+Usage: spark-submit spark_app.py EXCHANGE
+
+EXCHANGE is a folder that Hadoop can reach. It holds request.json, and is given reply.json.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+from functools import reduce
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+SAYS = "nightbench: "
+_CORRUPT = "_corrupt_record"
+
+
+class Hadoop:
+    """Small files on any file system that the cluster knows."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        context: Any = spark.sparkContext
+        self._jvm, self._configuration = context._jvm, context._jsc.hadoopConfiguration()
+
+    def _locate(self, address: str) -> tuple[Any, Any]:
+        path = self._jvm.org.apache.hadoop.fs.Path(address)
+        return path.getFileSystem(self._configuration), path
+
+    def exists(self, address: str) -> bool:
+        system, path = self._locate(address)
+        return bool(system.exists(path))
+
+    def read(self, address: str) -> bytes:
+        system, path = self._locate(address)
+        stream = system.open(path)
+        try:
+            return bytes(self._jvm.org.apache.commons.io.IOUtils.toByteArray(stream))
+        finally:
+            stream.close()
+
+    def write(self, address: str, content: bytes) -> None:
+        system, path = self._locate(address)
+        stream = system.create(path, True)
+        stream.write(bytearray(content))
+        stream.close()
+
+
+def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame:
+    reader = spark.read.format(batch["format"]).options(**batch["options"])
+    rows = (reader.schema(batch["schema"]) if batch["schema"] else reader).load(batch["paths"])
+    rows.selectExpr(*batch["columns"]).createOrReplaceTempView("raw")
+    return spark.sql(batch["events_sql"]).selectExpr(refusal, "* EXCEPT (verdict, origin)")
+
+
+def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame:
+    """The rows are gone through twice, and text is too dear to parse twice."""
+    if not batch["staged"]:
+        rows = judge(spark, batch, refusal)
+        return rows if batch["format"] == "parquet" else rows.persist(StorageLevel.DISK_ONLY)
+    if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS"):
+        judge(spark, batch, refusal).write.mode("overwrite").parquet(batch["staged"])
+    return spark.read.parquet(batch["staged"])
+
+
+def tally(spark: SparkSession, request: dict[str, Any], batches: list[dict[str, Any]]) -> dict[str, Any]:
+    describe = spark.sparkContext.setJobDescription
+    parts = []
+    for number, batch in enumerate(batches, 1):
+        describe(f"Reading batch {number} of {len(batches)}")
+        parts.append(narrow(spark, batch, request["refusal"]))
+    judged = reduce(DataFrame.unionAll, parts) if len(parts) > 1 else parts[0]
+    judged.createOrReplaceTempView("judged")
+    describe("Checking the rows")
+    survey = [row.asDict() for row in spark.sql(request["survey_sql"]).collect()]
+    seen = [row["latest"] or 0 for row in survey if row["verdict"] == 0]
+    end = request["window_end"] or max([request["window_opens"], *seen])
+    judged.where("verdict = 0").createOrReplaceTempView("events")
+    describe("Summing the tasks")
+    groups = spark.sql(Template(request["usage_sql"]).substitute(window_end=end)).collect()
+    spark.catalog.clearCache()
+    return {"survey": survey, "window_end": end, "groups": [row.asDict() for row in groups]}
+
+
+def report_progress(spark: SparkSession) -> None:
+    tracker = spark.sparkContext.statusTracker()
+    while True:
+        time.sleep(10)
+        for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
+            print(f"{SAYS}Stage {stage.stageId}: {stage.numCompletedTasks} of {stage.numTasks} tasks", flush=True)
+
+
+def driver_use() -> tuple[float | None, int | None]:
+    """The CPU seconds and peak bytes of the JVM that started this process, where Linux tells them."""
+    try:
+        folder = Path("/proc", str(os.getppid()))
+        ticks = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
+        peak = (folder / "status").read_text().partition("VmHWM:")[2].split()[0]
+    except (OSError, IndexError):
+        return None, None
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak) * 1024
+
+
+def answer(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
+    rounds = []
+    for _ in range(request["rounds"]):
+        start, before = time.perf_counter(), driver_use()[0]
+        found = tally(spark, request, request["batches"])
+        seconds, after = time.perf_counter() - start, driver_use()[0]
+        rounds.append({"tally": found, "seconds": seconds, "cpu_seconds": after - before if after and before else None})
+    system: Any = spark.sparkContext._jvm
+    versions = {"spark": spark.version, "java": system.System.getProperty("java.version")}
+    return {"rounds": rounds, "peak_memory": driver_use()[1], "versions": versions}
+
+
+def main(exchange: str) -> None:
+    spark = SparkSession.builder.getOrCreate()
+    threading.Thread(target=report_progress, args=(spark,), daemon=True).start()
+    hadoop = Hadoop(spark)
+    request = json.loads(hadoop.read(f"{exchange}/request.json"))
+    try:
+        reply = answer(spark, request)
+    except Exception as error:  # the submitter can't read a remote driver's log, so the cause goes in the reply
+        reply = {"error": str(error)[:20_000]}
+    hadoop.write(f"{exchange}/reply.json", json.dumps(reply).encode())
+    spark.stop()
+    sys.exit("error" in reply)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

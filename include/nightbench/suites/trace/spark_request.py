@@ -1,0 +1,87 @@
+"""Spells out for spark_app.py how to read each batch of files, and which SQL to run on them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from nightbench.model.document import digest
+from nightbench.suites.trace import definition
+from nightbench.suites.trace.definition import BAD, FIELDS, INTEGERS
+from nightbench.suites.trace.layouts import Layout, Source
+from nightbench.suites.trace.plan import Plan, Question
+
+EVENTS_A_THREAD = 16_000_000
+"""With the number of threads, the size of a batch: what an interruption can lose."""
+
+_CORRUPT = "_corrupt_record"
+_JSON_SCHEMA = (
+    f"{', '.join(f'{name} STRING' for name in INTEGERS)}, resource_request STRUCT<cpus: STRING, memory: STRING>"
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    layout: Layout
+    sources: tuple[Source, ...]
+
+    def name(self, question: Question) -> str:
+        files = [vars(source.file) for source in self.sources]
+        return digest(definition.fingerprint(), question.skip_bad_rows, files, length=20)
+
+
+def batches(plan: Plan, threads: int) -> Iterator[Batch]:
+    alike: dict[Layout, list[Source]] = defaultdict(list)
+    for source in plan.sources:
+        alike[source.layout].append(source)
+    for layout, sources in alike.items():
+        events = max(1, sum(source.events for source in sources) // len(sources))
+        size = threads * max(1, EVENTS_A_THREAD // events) if threads and layout.format != "parquet" else len(sources)
+        yield from (Batch(layout, tuple(sources[start : start + size])) for start in range(0, len(sources), size))
+
+
+def _reader(layout: Layout) -> dict[str, object]:
+    if layout.format == "parquet":
+        return {"format": "parquet", "options": {}, "schema": None}
+    if layout.format == "json":
+        return {
+            "format": "json",
+            "options": {"allowSingleQuotes": False},
+            "schema": f"{_JSON_SCHEMA}, {_CORRUPT} STRING",
+        }
+    options = {"sep": layout.delimiter, "header": layout.header, "multiLine": layout.header, "escape": '"'}
+    cells = ", ".join(f"c{place} STRING" for place in range(layout.width))
+    return {"format": "csv", "options": options, "schema": f"{cells}, {_CORRUPT} STRING"}
+
+
+def _columns(layout: Layout) -> list[str]:
+    quoted = {each.field: ".".join(f"`{part.replace('`', '``')}`" for part in each.path) for each in layout.columns}
+    form = "nullif(trim({}), '')" if layout.format == "csv" else "{}"
+    values = {name: form.format(quoted[name]) if name in quoted else "CAST(NULL AS STRING)" for name in FIELDS}
+    corrupt = "false" if layout.format == "parquet" else f"{_CORRUPT} IS NOT NULL"
+    return [
+        *(f"{value} AS raw_{name}" for name, value in values.items()),
+        f"{corrupt} AS corrupt",
+        "_metadata.file_path AS origin",
+    ]
+
+
+def describe(batch: Batch, addresses: Mapping[str, str], staged: str | None) -> dict[str, object]:
+    return _reader(batch.layout) | {
+        "paths": [addresses[source.file.address] for source in batch.sources],
+        "columns": _columns(batch.layout),
+        "events_sql": definition.events_sql("spark", batch.layout.edition, batch.layout.storage),
+        "staged": staged,
+    }
+
+
+def request(question: Question, described: Sequence[object], rounds: int) -> dict[str, object]:
+    refusal = f"CASE WHEN verdict < {min(BAD)} THEN verdict ELSE raise_error(concat('A bad row in ', origin)) END"
+    return {
+        "batches": described,
+        "refusal": "verdict" if question.skip_bad_rows else f"{refusal} AS verdict",
+        "survey_sql": definition.statement("survey"),
+        "usage_sql": definition.usage_sql("spark"),
+        "window_opens": definition.WINDOW_OPENS,
+        "window_end": question.window_end,
+        "rounds": rounds,
+    }

@@ -1,0 +1,16 @@
+"""What an engine reports of doing the job several times over."""
+
+from nightbench.model.document import Value
+from nightbench.suites.trace.tally import Tally
+
+
+class Round(Value):
+    tally: Tally
+    seconds: float
+    cpu_seconds: float | None
+
+
+class Rounds(Value):
+    rounds: tuple[Round, ...]
+    peak_memory: int | None
+    versions: dict[str, str]
