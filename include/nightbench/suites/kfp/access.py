@@ -98,7 +98,10 @@ def _connection(name: str | None, connections: Connections) -> Connection:
         return Connection()
     if found := connections(name):
         return found
-    raise InputError(f"There is no Airflow connection {name!r}: create it, or change suites.kfp.connection")
+    raise InputError(
+        f"There is no Airflow connection {name!r}: create it or, outside Airflow, replace suites.kfp.connection "
+        "with an endpoint and a login"
+    )
 
 
 def _endpoint(connection: Connection) -> str:
