@@ -17,6 +17,8 @@ import psutil  # ipyparallel requires it
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
+# An engine joins at its first heartbeat, which by default is seconds away. A busy one still gets a minute.
+_HEARTBEAT = ["--HeartMonitor.period=500", "--HeartMonitor.max_heartmonitor_misses=120"]
 
 
 class LocalCluster:
@@ -50,6 +52,7 @@ def local_cluster(engines: int) -> Iterator[LocalCluster]:
         controller_ip=_LOOPBACK,
         controller_location=_LOOPBACK,
         engine_timeout=_START_SECONDS,
+        controller_args=_HEARTBEAT,
         delay=0,
         log_level=logging.WARNING,
     )
