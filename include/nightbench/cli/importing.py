@@ -1,0 +1,91 @@
+"""`nightbench import`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import typer
+
+from nightbench.cli.terminal import print_table, say
+from nightbench.model.errors import InputError
+from nightbench.model.units import count
+
+if TYPE_CHECKING:
+    from nightbench.model.result import Result
+
+_CSV = "For CSV"
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Result files, or folders of them.")],
+    suite: Annotated[str | None, typer.Option(metavar="NAME", help="The suite that they join.")] = None,
+    testbed: Annotated[str | None, typer.Option(metavar="NAME", help="The testbed that they join.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="NAME", help="Of a file's several suites, only this.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="WHEN", help="For files that state no time.")] = None,
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="For times that state none.")] = "UTC",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be added, and store nothing.")] = False,
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 03/04/2026.", rich_help_panel=_CSV)
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, typer.Option(help="How to read 1,234.", rich_help_panel=_CSV)
+    ] = None,
+    higher: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Higher is better for these.", rich_help_panel=_CSV)
+    ] = None,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="It tells series apart.", rich_help_panel=_CSV)
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out.", rich_help_panel=_CSV)
+    ] = None,
+) -> None:
+    """Add other tools' results, or an export, to the history. The format is told from the content."""
+    from nightbench.harness.testbed import describe_testbed
+    from nightbench.night.context import Context
+    from nightbench.night.importing import plan_import, store_import
+    from nightbench.night.incoming import Placement, read_all
+    from nightbench.readers.dates import moment
+    from nightbench.readers.reading import Hints
+    from nightbench.store.index import load_history
+
+    context = Context.open()
+    columns = tuple(parameter or ()), tuple(ignore or ())
+    hints = Hints(date_order, decimal, _zone(timezone), tuple(higher or ()), *columns, timed=not time)
+    incoming = read_all(files, hints, Placement(suite, testbed, group, moment(time, hints, "--time") if time else None))
+    planned = plan_import(load_history(context.store, save=False), incoming)
+    if planned.results and not dry_run:
+        store_import(context.store, planned.results)
+
+    if planned.results:
+        print_table(("suite", "testbed", "runs", "points", "from", "to"), _overview(planned.results))
+    points = sum(len(result.measurements) for result in planned.results)
+    added = f"{'Would import' if dry_run else 'Imported'} {count(points, 'point')}" if points else "Nothing to import"
+    say(added + (f"; the history had {count(planned.known, 'point')} already." if planned.known else "."))
+    here = describe_testbed(context.settings.testbed).name
+    if not testbed and suite in context.settings.suites and any(each.reading.testbed != here for each in incoming):
+        say(f"To join the series that this machine measures, import with --testbed {here}")
+    if planned.results and not dry_run:
+        say("`nightbench report` shows them.")
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"--timezone: {name!r} is not a time zone such as UTC or Europe/Zurich") from None
+
+
+def _overview(results: "list[Result]") -> list[tuple[str, ...]]:
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for result in sorted(results, key=lambda each: each.started):
+        groups.setdefault((result.suite, result.testbed.name), []).append(result)
+    return [
+        (
+            *names,
+            f"{len(runs):,}",
+            f"{sum(len(each.measurements) for each in runs):,}",
+            *(f"{each.started:%Y-%m-%d %H:%M}" for each in (runs[0], runs[-1])),
+        )
+        for names, runs in sorted(groups.items())
+    ]

@@ -1,0 +1,110 @@
+"""airspeed velocity's results: a file for each commit, machine and environment."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any, Literal
+
+from pydantic import Field
+
+from nightbench.model.measurement import PEAK_MEMORY, TIME, Metric, Parameters
+from nightbench.readers.dates import moment
+from nightbench.readers.documents import Number, Shape
+from nightbench.readers.reading import Hints, Reading, Unreadable, known
+from nightbench.readers.units import Unit, unit_of
+
+CATALOGUE = "benchmarks.json"
+
+_METRICS = {"time": TIME, "timeraw": TIME, "peakmem": PEAK_MEMORY, "mem": Metric(name="size", unit="B")}
+_TYPES = {"peakmemory": "peakmem", "memory": "mem"}
+
+
+class Case(Shape):
+    result: list[Number | None] | None = None
+    """One for each combination of parameters: null if it failed, and NaN if it was skipped."""
+    params: list[list[str]] = Field(default_factory=list)
+    samples: list[list[Number] | None] | None = None
+    version: str | None = None
+
+
+class Machine(Shape):
+    machine: str = ""
+
+
+class File(Shape):
+    version: Literal[1, 2]
+    commit_hash: str
+    date: Number
+    env_name: str = ""
+    python: str | None = None
+    params: Machine
+    results: dict[str, Any]
+    result_columns: list[str] = Field(default_factory=list)
+    benchmark_version: dict[str, str | None] = Field(default_factory=dict)
+
+    def cases(self) -> Iterator[tuple[str, Case]]:
+        for name, row in self.results.items():
+            if self.version == 2:
+                if not isinstance(row, list) or "result" not in self.result_columns:
+                    raise Unreadable(f"the result of {name} does not follow result_columns")
+                fields = {key: value for key, value in zip(self.result_columns, row, strict=False) if value is not None}
+            else:
+                fields = {"version": self.benchmark_version.get(name)} | (
+                    row if isinstance(row, dict) else {"result": row}
+                )
+                if not isinstance(fields.get("result"), list | None):
+                    fields["result"] = [fields["result"]]
+            yield name, Case.model_validate(fields)
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return {"commit_hash", "results"} <= document.keys()
+
+
+def is_companion(document: dict[str, Any]) -> bool:
+    """machine.json and benchmarks.json, which describe results and hold none."""
+    described = (value for key, value in document.items() if key != "version")
+    return "version" in document and (
+        {"machine", "arch"} <= document.keys() or all(isinstance(each, dict) and "unit" in each for each in described)
+    )
+
+
+def read(document: dict[str, Any], hints: Hints, catalogue: Mapping[str, Any]) -> list[Reading]:
+    """At the commit's time, as in asv's own graphs: old commits are often measured late, and in any order."""
+    file = File.model_validate(document)
+    versions = known(commit=file.commit_hash, python=file.python)
+    reading = Reading("asv", moment(file.date, hints), file.params.machine, versions)
+    for name, case in file.cases():
+        if case.result is None:
+            reading.omit(name, "asv reports that it failed", failed=True)
+            continue
+        combinations = math.prod(map(len, case.params))
+        if combinations != len(case.result) or len(case.samples or case.result) != combinations:
+            raise Unreadable(f"{name} has {len(case.result)} results for {combinations} combinations of parameters")
+        metric, unit = _metric(name, catalogue.get(name), reading)
+        parameters: Parameters = {**known(environment=file.env_name, code=(case.version or "")[:8])}
+        for place, (values, result) in enumerate(zip(product(*case.params), case.result, strict=True)):
+            title = re.sub(r" at 0x[0-9a-fA-F]+", "", f"{name}({', '.join(values)})") if values else name
+            if result is None:
+                reading.omit(title, "asv reports that it failed", failed=True)
+            elif math.isnan(result):
+                reading.omit(title, "it is skipped for these parameters", failed=False)
+            else:
+                samples = (case.samples and case.samples[place]) or [result]
+                reading.add(title, metric, [unit.convert(sample) for sample in samples], parameters)
+    return [reading]
+
+
+def _metric(name: str, described: object, reading: Reading) -> tuple[Metric, Unit]:
+    """asv tells a benchmark's kind by the start of its function's name. A tracked value's unit is in the catalogue."""
+    facts = described if isinstance(described, dict) else {}
+    prefix = re.match(r"(timeraw|time|peakmem|mem)(?:_|(?-i:[A-Z]))", name.rpartition(".")[2], re.IGNORECASE)
+    kind = str(facts.get("type") or (prefix[1].lower() if prefix else "track"))
+    if metric := _METRICS.get(_TYPES.get(kind, kind)):
+        return metric, Unit(metric.unit)
+    if not facts:
+        reading.note(f"Tracked values have no unit, since {CATALOGUE} is not in their folder or the one above it.")
+    written = str(facts.get("unit", ""))
+    unit = unit_of("" if written == "unit" else written)  # asv's word for none
+    return unit.metric(), unit

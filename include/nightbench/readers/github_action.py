@@ -1,0 +1,59 @@
+"""The history that github-action-benchmark keeps, as data.js or as plain JSON."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, StrictStr
+
+from nightbench.readers.dates import moment
+from nightbench.readers.documents import Number, Shape
+from nightbench.readers.reading import Hints, Reading, known
+from nightbench.readers.units import unit_of
+
+SCRIPT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
+
+_BIGGER_IS_BETTER = ("customBiggerIsBetter", "benchmarkjs", "pytest")
+
+
+class Case(Shape):
+    name: str
+    value: Number | Annotated[StrictStr, AfterValidator(float)] | None
+    unit: str = ""
+
+
+class Commit(Shape):
+    id: str | None = None
+
+
+class Entry(Shape):
+    commit: Commit
+    date: Number
+    tool: str = ""
+    benches: list[Case]
+
+
+class File(Shape):
+    entries: dict[str, list[Entry]]
+
+
+def recognises(document: dict[str, Any]) -> bool:
+    return "entries" in document
+
+
+def read(document: dict[str, Any], hints: Hints) -> list[Reading]:
+    groups = File.model_validate(document).entries
+    return [_reading(group, entry, hints) for group, entries in groups.items() for entry in entries]
+
+
+def _reading(group: str, entry: Entry, hints: Hints) -> Reading:
+    reading = Reading(group, moment(entry.date, hints), versions=known(commit=entry.commit.id))
+    for case in entry.benches:
+        if case.value is None:
+            reading.omit(case.name, "it has no value", failed=True)
+            continue
+        # The action writes Go's first figure twice: once with all the others packed into its unit.
+        unit = unit_of(case.unit.split("\t")[0])
+        # The action has one direction for each tool, though JMH and Go report both times and rates.
+        higher = entry.tool in _BIGGER_IS_BETTER or (unit.is_rate and entry.tool != "customSmallerIsBetter")
+        reading.add(case.name, unit.metric("higher" if higher else "lower"), [unit.convert(float(case.value))])
+    return reading

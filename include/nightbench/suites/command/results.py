@@ -1,0 +1,73 @@
+"""A command that measures for itself, and writes a result file."""
+
+import glob
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from nightbench.harness.locks import remove_folder
+from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.result import Note
+from nightbench.readers.detection import read_file
+from nightbench.readers.files import files_in
+from nightbench.readers.reading import Hints, Reading
+from nightbench.suites.command.settings import BENCHMARKS, RESULT, Command, CommandSettings, arguments, mentions
+from nightbench.suites.contract import Components, Event, Job
+
+
+def read_command(settings: CommandSettings, job: Job, env: Mapping[str, str]) -> Iterator[Event]:
+    """A command that fails may still have written results: they are kept, and then the failure is raised."""
+    folder = job.workspace.subfolder("result")
+    target = folder / "result.json"  # pyperf goes by the ending; we go by the content
+    wanted = sorted({benchmark for benchmark, _ in job.selection.exactly or ()})
+    command = arguments(_choose(settings, job.brief, bool(wanted)), target, wanted)
+    try:
+        before = _stamps(settings, target)
+        with job.workspace.start(command, env=env, cwd=settings.cwd) as child:
+            failure = child.failure("The command") if child.wait(job.deadline) else None
+        written = [path for path, stamp in _stamps(settings, target).items() if before.get(path) != stamp]
+        if not written:
+            raise failure or NightbenchError(f"The command ran, but wrote nothing to {settings.result or RESULT}")
+        hints = Hints(higher=settings.higher, timed=False)
+        for path in written:
+            try:
+                readings = read_file(path, hints, f"The command's {'result' if path == target else path}")
+            except InputError as unreadable:
+                raise failure or NightbenchError(str(unreadable)) from None
+            for reading in _latest(readings):
+                yield from _events(reading, settings, job)
+        if failure:
+            raise failure
+    finally:
+        remove_folder(folder)
+
+
+def _choose(settings: CommandSettings, brief: bool, named: bool) -> Command:
+    quick = settings.brief_command
+    return quick if brief and quick and (named or not mentions(quick, BENCHMARKS)) else settings.command
+
+
+def _stamps(settings: CommandSettings, target: Path) -> dict[Path, tuple[int, int, int]]:
+    """A file that an earlier night left must never pass for tonight's."""
+    places = [target]
+    if settings.result:
+        names = glob.glob(settings.result, root_dir=settings.cwd, recursive=True, include_hidden=True)  # noqa: PTH207
+        places = [settings.cwd / name for name in names or [settings.result]]
+    facts = {path: path.stat() for place in sorted(places) for path in files_in(place) if path.is_file()}
+    return {path: (each.st_mtime_ns, each.st_size, each.st_ino) for path, each in facts.items()}
+
+
+def _latest(readings: list[Reading]) -> list[Reading]:
+    """A file that the command appends to holds earlier runs too. The last one of each of its suites is tonight's."""
+    in_order = sorted(readings, key=lambda each: each.time.timestamp() if each.time else 0)
+    return list({reading.suite: reading for reading in in_order}.values())
+
+
+def _events(reading: Reading, settings: CommandSettings, job: Job) -> Iterator[Event]:
+    # A subject's own versions say what was measured; the file knows only the folder that the command ran in.
+    if settings.subject is None and not job.brief and (commit := reading.versions.get("commit")):
+        yield Components({"commit": commit})
+    for each in reading.measurements:
+        if job.selection.wants(each.benchmark, each.metric.name):
+            yield each.but(version=each.version + settings.version - 1)
+    yield from (each for each in reading.omissions if job.selection.wants(each.benchmark))
+    yield from (Note(text=text) for text in reading.notes)

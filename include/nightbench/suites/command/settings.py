@@ -1,0 +1,77 @@
+"""The section of a suite that is declared in nightbench.toml alone."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from nightbench.model.run import Preset
+from nightbench.model.section import LocalPath
+from nightbench.suites.contract import SubjectSettings
+
+RESULT = "{result}"
+BENCHMARKS = "{benchmarks}"
+
+SAMPLES: dict[Preset, int] = {"smoke": 3, "nightly": 10, "full": 30}
+
+
+def _command(value: object) -> object:
+    words = [value] if isinstance(value, str) else value
+    if not isinstance(words, list | tuple) or not all(isinstance(word, str) and "\0" not in word for word in words):
+        raise ValueError("give a line for the shell, or a list of strings")
+    if not words or not words[0].strip():
+        raise ValueError("it is empty")
+    return value
+
+
+Command = Annotated[str | tuple[str, ...], BeforeValidator(_command)]
+"""A line for /bin/sh, or a program and its arguments."""
+
+
+def mentions(command: Command, placeholder: str) -> bool:
+    return placeholder in (command if isinstance(command, str) else " ".join(command))
+
+
+def arguments(command: Command, result: Path, benchmarks: Sequence[str] = ()) -> list[str]:
+    """The placeholders filled in. A benchmark's name comes from a result file, so it must stay one word."""
+    if isinstance(command, str):
+        line = command.replace(RESULT, shlex.quote(str(result))).replace(BENCHMARKS, shlex.join(benchmarks))
+        return ["/bin/sh", "-c", line]
+    filled = (benchmarks if word == BENCHMARKS else [word.replace(RESULT, str(result))] for word in command)
+    return [word for words in filled for word in words]
+
+
+class CommandSettings(SubjectSettings):
+    command: Command
+    brief_command: Command | None = None
+    """Run instead in each round of a comparison."""
+    cwd: LocalPath = Field(default=Path(), validate_default=True)
+    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str] = Field(default_factory=dict)
+    result: str | None = Field(default=None, min_length=1)
+    """A file, folder or glob, from `cwd`, for a command that can't be told where to write."""
+    higher: tuple[str, ...] = ()
+    """Globs of the benchmarks for which higher is better, where a CSV does not say."""
+    samples: int | None = Field(default=None, ge=1)
+    warmups: int = Field(default=1, ge=0)
+    version: int = Field(default=1, ge=1)
+    """Raise it when the work changes, to start new series."""
+
+    @property
+    def writes_results(self) -> bool:
+        return bool(self.result) or mentions(self.command, RESULT)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.result and mentions(self.command, RESULT):
+            raise ValueError(f"give either `result` or {RESULT} in the command, not both")
+        if self.writes_results and {"samples", "warmups"} & self.model_fields_set:
+            raise ValueError("`samples` and `warmups` are for a command that is timed; this one writes results")
+        if self.brief_command and not self.writes_results:
+            raise ValueError("`brief_command` is for a command that writes results; this one is timed")
+        if self.brief_command and mentions(self.brief_command, RESULT) != mentions(self.command, RESULT):
+            raise ValueError(f"`brief_command` must write its results as `command` does, to {RESULT} or to `result`")
+        if mentions(self.command, BENCHMARKS):
+            raise ValueError(f"{BENCHMARKS} belongs in `brief_command`: a night measures everything")
+        return self

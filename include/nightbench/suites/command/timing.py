@@ -1,0 +1,55 @@
+"""A command that nightbench times itself."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from nightbench.harness.worker import Message
+from nightbench.model.errors import NightbenchError
+from nightbench.model.measurement import CPU_TIME, PEAK_MEMORY, TIME, Measurement, Metric
+from nightbench.model.result import Note
+from nightbench.model.units import quantity
+from nightbench.suites.command.settings import SAMPLES, CommandSettings, arguments
+from nightbench.suites.contract import Job
+
+TIMER = Path(__file__).with_name("timer")
+
+METRICS: dict[str, Metric] = {
+    "wall": TIME,
+    "cpu": CPU_TIME.but(resolution=0.02),  # some kernels count it in ticks of 10 ms
+    "memory": PEAK_MEMORY,
+}
+
+
+def time_command(
+    name: str, settings: CommandSettings, job: Job, env: Mapping[str, str]
+) -> Iterator[Measurement | Note]:
+    if not job.selection.wants(name):
+        return
+    samples = 1 if job.brief else settings.samples or SAMPLES[job.preset]
+    command = arguments(settings.command, Path())
+    request = {"command": command, "cwd": str(settings.cwd), "runs": settings.warmups + samples}
+    runs: list[Message] = []
+    floor = 0
+    for message in job.run_worker(TIMER, request, env):
+        match message["kind"]:
+            case "unstarted":
+                raise NightbenchError(f"Could not start {command[0]}: {message['reason']}")
+            case "failure":
+                raise _failure(message["code"], message["output"])
+            case "floor":
+                floor = message["memory"]
+            case _:
+                runs.append(message)
+    for key, metric in METRICS.items():
+        values = tuple(run[key] for run in runs)
+        if key == "memory" and min(values) <= floor + metric.resolution:
+            yield Note(text=f"Peak memory is not recorded: it is too near the timer's own {quantity(floor, 'B')}.")
+        elif job.selection.wants(name, metric.name):
+            warmups, kept = values[: settings.warmups], values[settings.warmups :]
+            yield Measurement(benchmark=name, metric=metric, samples=kept, warmups=warmups, version=settings.version)
+
+
+def _failure(code: int, output: str) -> NightbenchError:
+    ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+    last = "\n".join([line.strip() for line in output.splitlines() if line.strip()][-5:])
+    return NightbenchError(f"The command {ending}" + (f": {last}" if last else ""))
