@@ -67,7 +67,7 @@ PRESETS: dict[Preset, dict[str, object]] = {
         "datasets": _USUAL,
         "shape": (3000, 1000),
         "second_length": 300_000,
-        "size": 10_000,
+        "size": 5000,
         "compressors": ("zlib", "lz4"),
         "mmap_modes": ("r",),
         "tries": 5,

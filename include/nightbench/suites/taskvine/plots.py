@@ -138,8 +138,7 @@ def _spent_between(edges: Values, timers: dict[str, Curve]) -> dict[str, Values]
     }
     booked = np.sum(list(totals.values()), axis=0)
     clock = times - times[0]
-    if booked[-1] > clock[-1] > 0:  # timers that overlap run faster than the clock
-        clock *= booked[-1] / clock[-1]
+    clock += np.maximum.accumulate(booked - clock)  # timers that overlap run ahead of it
     unaccounted = np.minimum.accumulate((clock - booked)[::-1])[::-1].clip(min=0)
     reached = np.interp(edges, times, clock - unaccounted)
     return {label: np.diff(np.interp(reached, booked, total)) for label, total in totals.items()}

@@ -6,7 +6,9 @@ This process only imports and forks. Each figure comes from a copy of it, so non
 from __future__ import annotations
 
 import gc
+from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +25,9 @@ def main(probe: Probe) -> None:
     trials = [Trial(probe, case, folder) for case in probe.request["cases"]]
     for dataset, of_dataset in groupby(trials, lambda trial: trial.dataset["name"]):
         probe.send("progress", dataset=dataset)
+        if dataset.startswith("nifti"):
+            with suppress(ImportError):  # each trial says so
+                import_module("nibabel")  # once, not in every copy
         for _, sharing_a_file in groupby(of_dataset, lambda trial: trial.compress):
             for trial in sharing_a_file:
                 all(probe.apart(trial.benchmark, partial(trial.guarded, step)) for step in trial.steps())
