@@ -16,6 +16,7 @@ from nightbench.night.context import Context
 from nightbench.settings import Settings
 from nightbench.settings.spelling import did_you_mean
 from nightbench.store import keys
+from nightbench.suites.trace.outputs import output_files, usage_file
 from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.submission import Master, Submit, find_master, spark_submit
 
@@ -65,6 +66,10 @@ def check_clusters(settings: Settings, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def result_key(name: str) -> str:
+    return f"{keys.TRACES}{name}/{usage_file(name)}"
+
+
 def _is_generated(settings: Settings, name: str) -> bool:
     return name in GENERATED and name not in settings.clusters
 
@@ -109,7 +114,6 @@ def backfill_cluster(
 
 
 def _compute(context: Context, name: str, force: bool, job: "TraceJob") -> Outcome:
-    from nightbench.suites.trace.outputs import output_files, usage_file
     from nightbench.suites.trace.plan import Question
 
     settings = context.settings
@@ -118,8 +122,7 @@ def _compute(context: Context, name: str, force: bool, job: "TraceJob") -> Outco
         job = job if job.master.is_local else replace(job, master=Master())
     else:
         question = Question(name, (known_clusters(settings)[name],), skip_bad_rows=job.settings.skip_bad_rows)
-    folder = f"{keys.TRACES}{name}/"
-    key = folder + usage_file(name)
+    key = result_key(name)
     shards = question.shards(job.files)
     stored = None if force else _stored(context, key)
     if stored and stored.input.fingerprint == question.fingerprint(shards):
@@ -128,7 +131,7 @@ def _compute(context: Context, name: str, force: bool, job: "TraceJob") -> Outco
     with host_lock(settings.host_lock) if job.master.is_local else nullcontext():
         usage = job.run(question, shards, Deadline(job.settings.backfill_timeout))
     for file, content in output_files(usage).items():
-        context.store.objects.write(folder + file, content)
+        context.store.objects.write(f"{keys.TRACES}{name}/{file}", content)
     return Outcome(usage, key, skipped=False)
 
 
@@ -156,13 +159,12 @@ def publish_comparison(context: Context, unfinished: Sequence[str] = ()) -> str:
     """Write the page from the store alone, and return its key. `unfinished` are clusters that gave no result."""
     from nightbench.report.clusters import Comparison, comparison_files
     from nightbench.report.templating import assets
-    from nightbench.suites.trace.outputs import usage_file
 
     store = context.store
-    results, failures = [], dict.fromkeys(unfinished, "Its task was ended before it could say why: see the task's log")
+    results, failures = [], dict.fromkeys(unfinished, "Its task did not run to the end: see the logs in Airflow")
     for name in store.objects.folders(keys.TRACES):
         try:
-            if usage := store.find(f"{keys.TRACES}{name}/{usage_file(name)}", Usage):
+            if usage := store.find(result_key(name), Usage):
                 results.append(usage)
             if failure := store.find(f"{keys.TRACES}{name}/{_FAILURE}", ClusterFailure):
                 failures[name] = failure.reason

@@ -33,7 +33,7 @@ class _Hook(SparkSubmitHook):
 
 
 class SparkStepOperator(SparkSubmitOperator):
-    """Runs `step(context, submit)`, and returns what it returns. With `item`, the step gets that as a third argument."""
+    """Runs `step(context, submit)`, and returns what it returns. An `item` is passed on as a third argument."""
 
     def __init__(self, *, step: Callable[..., Any], item: str | None = None, **options: Any) -> None:
         # Not durable: a retry prepares afresh, so it must never attach to an earlier application.

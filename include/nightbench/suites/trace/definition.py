@@ -33,20 +33,20 @@ class Verdict(IntEnum):
     ALLOC = 1
     INCOMPLETE = 2
     CORRUPT = 3
-    NOT_A_NUMBER = 4
+    NOT_AN_INTEGER = 4
     UNKNOWN_TYPE = 5
     IMPOSSIBLE_TIME = 6
     NEGATIVE_REQUEST = 7
-    BOUNDLESS_REQUEST = 8
+    IMPOSSIBLE_REQUEST = 8
 
 
 BAD = {
     Verdict.CORRUPT: "the line is corrupt",
-    Verdict.NOT_A_NUMBER: "a value is not a plain number, or not a whole one where it must be",
+    Verdict.NOT_AN_INTEGER: "a time, a type, an id or a priority is not a plain integer",
     Verdict.UNKNOWN_TYPE: "the event type is unknown",
     Verdict.IMPOSSIBLE_TIME: "the time is negative, or more than a year after the window opens (it must be in µs)",
     Verdict.NEGATIVE_REQUEST: "a request is negative",
-    Verdict.BOUNDLESS_REQUEST: f"a request is not finite, or is above {LARGEST_REQUEST}",
+    Verdict.IMPOSSIBLE_REQUEST: f"a request is not a finite number, or is above {LARGEST_REQUEST}",
 }
 
 _RANKS: dict[Edition, tuple[int, ...]] = {  # for each type code, its place among the events of one instant
@@ -59,12 +59,11 @@ _LOWEST_PRIORITIES: dict[Edition, dict[str, int]] = {
 }
 
 # "3.0" is how pandas writes a column of integers that has gaps. Beyond 15 digits it has lost some.
-_SPELLED_OUT = "try_cast(regexp_extract({0}, '^ *([+-]?[0-9]+|-?[0-9]{{1,15}}(?:[.]0*)?) *$', 1) AS DECIMAL(38, 0))"
+_WITH_POINT = "try_cast(regexp_extract({0}, '^ *(-?[0-9]{{1,15}})[.]0* *$', 1) AS BIGINT)"
 _TEXT_TO_INTEGER: dict[Engine, str] = {
-    "spark": f"coalesce(try_cast({{0}} AS BIGINT), try_cast({_SPELLED_OUT} AS BIGINT))",
+    "spark": f"coalesce(try_cast({{0}} AS BIGINT), {_WITH_POINT})",
     # DuckDB's cast would also take "1.5" and "1.68846E+11", and round them.
-    "duckdb": "CASE WHEN CAST(try_cast({0} AS BIGINT) AS STRING) = {0} THEN try_cast({0} AS BIGINT) "
-    f"ELSE try_cast({_SPELLED_OUT} AS BIGINT) END",
+    "duckdb": f"coalesce(try_cast(regexp_extract({{0}}, '^ *([+-]?[0-9]+) *$', 1) AS BIGINT), {_WITH_POINT})",
 }
 _FLOAT_TO_INTEGER = "CASE WHEN abs({0}) < 1e15 AND {0} % 1 = 0 THEN try_cast({0} AS BIGINT) END"
 
@@ -76,7 +75,7 @@ _CONSTANTS = {
     "two_28": f"{DIGIT}e0",
     "two_52": f"{2**52}e0",
     # The tier breaks the last ties, so that its split is as independent of the rows' order as the totals are.
-    "by_task": "PARTITION BY collection_id, instance_index ORDER BY moment, cpus NULLS FIRST, memory NULLS FIRST, tier",
+    "by_task": "PARTITION BY task, instance_index ORDER BY moment, cpus NULLS FIRST, memory NULLS FIRST, tier",
 }
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightbench.model.errors import InputError
-from nightbench.suites.trace.definition import BAD, Verdict, events_sql, statement
+from nightbench.suites.trace.definition import BAD, INTEGERS, Storage, Verdict, events_sql, statement
 from nightbench.suites.trace.files import Files
 from nightbench.suites.trace.layouts import Source
 from nightbench.suites.trace.pieces import pieces
@@ -27,20 +27,31 @@ def connect(**config: str) -> Database:
     return database
 
 
-def records(database: Database, query: str) -> list[dict[str, Any]]:
-    cursor = database.execute(query)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+def query(database: Database, sql: str, **tables: pa.Table) -> pa.Table:
+    for name, table in tables.items():
+        database.register(name, table)
+    answer = database.sql(sql).to_arrow_table()
+    for name in tables:
+        database.unregister(name)
+    return answer
+
+
+def _with_plain_integers(raw: pa.Table, storage: dict[str, Storage]) -> tuple[pa.Table, dict[str, Storage]]:
+    """Arrow's cast is as strict as events.sql and several times as fast, but one odd value fails the whole column."""
+    for name in (name for name in INTEGERS if storage.get(name) == "text"):
+        place = raw.schema.get_field_index(f"raw_{name}")
+        with suppress(pa.ArrowInvalid):
+            raw = raw.set_column(place, f"raw_{name}", raw.column(place).cast(pa.int64()))
+            storage = storage | {name: "integer"}
+    return raw, storage
 
 
 def judge(source: Source, files: Files, database: Database, skip_bad_rows: bool) -> Iterator[pa.Table]:
     layout = source.layout
-    raw = statement("json_lines") if layout.format == "json" else "FROM piece"
-    query = f"WITH raw AS ({raw}) FROM ({events_sql('duckdb', layout.edition, layout.storage)})"
     for piece in pieces(source, files):
-        database.register("piece", piece)
-        judged = database.execute(query).to_arrow_table()
-        database.unregister("piece")
+        raw = query(database, statement("json_lines"), piece=piece) if layout.format == "json" else piece
+        raw, storage = _with_plain_integers(raw, layout.storage)
+        judged = query(database, events_sql("duckdb", layout.edition, storage), raw=raw)
         if not skip_bad_rows and (pc.max(judged["verdict"]).as_py() or 0) >= min(BAD):
             bad = judged.filter(pc.greater_equal(judged["verdict"], min(BAD).value)).sort_by("origin")
             raise _refusal(source, piece, bad["origin"][0].as_py(), Verdict(bad["verdict"][0].as_py()))
@@ -61,9 +72,9 @@ def _refusal(source: Source, piece: pa.Table, origin: int, verdict: Verdict) -> 
     cause = BAD[verdict]
     if source.layout.format == "csv" and verdict == Verdict.CORRUPT:
         cause += f": it does not have the file's {source.layout.width} columns"
-    if verdict == Verdict.NOT_A_NUMBER and re.search(r"\dE\+\d", shown):
+    if verdict == Verdict.NOT_AN_INTEGER and re.search(r"\dE\+\d", shown):
         cause += "; a spreadsheet seems to have rounded the long ones, so export the data again"
-    if verdict == Verdict.NOT_A_NUMBER and re.search(r"=\d+,\d", shown):
+    if re.search(r"=\d+,\d", shown):
         cause += "; write decimals with a point, and no separator between thousands"
     place = "line" if source.layout.format == "json" else "row"
     excerpt = f": {shown[:_SHOWN]!r}{'…' * (len(shown) > _SHOWN)}" if shown else ""

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from nightbench.model.errors import InputError
 from nightbench.model.usage import Edition
-from nightbench.suites.trace.definition import FIELDS, REQUESTS, Storage
+from nightbench.suites.trace.definition import FIELDS, INTEGERS, REQUESTS, Storage
 from nightbench.suites.trace.files import File, Files
 
 _SAMPLE = 1 << 16
@@ -75,9 +75,6 @@ class Source:
     """Exact for Parquet, and otherwise estimated from the file's start."""
 
 
-_JSON = tuple(Column(name, ("resource_request", name) if name in REQUESTS else (name,), "text") for name in FIELDS)
-
-
 def examine(file: File, files: Files) -> Source | None:
     """None for a file that is whole, but holds nothing."""
     with files.open(file) as stream:
@@ -98,7 +95,7 @@ def examine(file: File, files: Files) -> Source | None:
     if re.match(rb"\{\s*\n", start):
         raise InputError(f"{file.address} is indented JSON: write one event a line, as `jq -c` does")
     if start.startswith(b"{") or b'\n{"' in start:
-        return Source(file, Layout("json", _JSON, gzipped=gzipped), events)
+        return Source(file, _json(head, gzipped), events)
     return Source(file, _csv(file, head.decode("utf-8-sig", errors="replace"), gzipped), events)
 
 
@@ -111,6 +108,13 @@ def _unpacked(file: File, packed: bytes) -> bytes:
     if not unpacker.eof and len(packed) == file.size:
         raise InputError(f"{file.address} is a gzip file that is cut short: fetch it again")
     return head + (_unpacked(file, unpacker.unused_data) if not head and unpacker.unused_data else b"")
+
+
+def _json(head: bytes, gzipped: bool) -> Layout:
+    requests: Storage = "text" if re.search(rb'"(cpus|memory)": *"', head) else "float"
+    columns = [Column(name, (name,), "text") for name in INTEGERS]
+    columns += [Column(name, ("resource_request", name), requests) for name in REQUESTS]
+    return Layout("json", tuple(columns), gzipped=gzipped)
 
 
 def _field(name: str) -> str:

@@ -75,7 +75,7 @@ def announce(plan: Plan, stage: Path, spill: int) -> None:
     if spill > free:
         raise InputError(
             f"Cluster {plan.question.cluster} needs up to {quantity(spill, 'B')} of scratch space, and {stage.parent} "
-            f"has {quantity(free, 'B')} free: make room, or name a larger disk with --scratch (`scratch` in the settings)"
+            f"has {quantity(free, 'B')} free: make room, or name a larger disk with --scratch or the setting"
         )
 
 

@@ -101,14 +101,14 @@ def _content(file: File) -> str:
 
 def _checked(usage: Usage, name: str, job: Job) -> Remember:
     key = f"{name}/definition-{definition.VERSION}"
-    whole = usage.model_dump(include=set(ATTRIBUTIONS))
+    whole = usage.model_dump()
     totals = {f"{by} {each}": amount for by in ATTRIBUTIONS for each, amount in whole[by].items()}
     known = json.loads(job.memory[key]) if key in job.memory else totals
     if differing := sorted(each for each in known.keys() | totals.keys() if known.get(each) != totals.get(each)):
         first = differing[0]
         raise NightbenchError(
             f"The input is unchanged, but {len(differing)} of its totals are not: {first} was {known.get(first)}, and "
-            f"is now {totals.get(first)}. Compare the engines with `nightbench trace --engine`, and see what was upgraded"
+            f"is now {totals.get(first)}. Compare the engines with `nightbench trace --engine`"
         )
     return Remember(key, json.dumps(totals))
 

@@ -17,7 +17,7 @@ from nightbench.model.units import quantity
 from nightbench.store.folder import write_atomically
 from nightbench.suites.trace import definition, staging
 from nightbench.suites.trace.files import Files
-from nightbench.suites.trace.judging import Database, connect, judge, records
+from nightbench.suites.trace.judging import Database, connect, judge, query
 from nightbench.suites.trace.layouts import Source
 from nightbench.suites.trace.machine import Machine, Progress, announce, keep_only
 from nightbench.suites.trace.plan import Plan
@@ -83,8 +83,8 @@ class _Run:
             for judged in judge(source, self.files, database, self.plan.question.skip_bad_rows):
                 if self.stopping.is_set():
                     raise InterruptedError
-                database.register("judged", judged)
-                survey.extend(_SURVEY.validate_python(records(database, definition.statement("survey"))))
+                seen = query(database, definition.statement("survey"), judged=judged)
+                survey.extend(_SURVEY.validate_python(seen.to_pylist()))
                 yield judged
 
         staging.write(survey_path.with_suffix(".arrow"), surveyed(), self.buckets)
@@ -97,8 +97,8 @@ class _Run:
         for part in staging.read(staged, bucket, self.buckets):
             database.register("part", part)
             database.execute("INSERT INTO events FROM part")
-        query = Template(definition.usage_sql("duckdb")).substitute(window_end=window_end)
-        return _GROUPS.dump_json(records(database, query))
+        groups = query(database, Template(definition.usage_sql("duckdb")).substitute(window_end=window_end))
+        return _GROUPS.dump_json(_GROUPS.validate_python(groups.to_pylist()))
 
     def _make(self, paths: Sequence[Path], verb: str, noun: str, content: Callable[[Path, Database], bytes]) -> None:
         """Write each file that is not there yet. One thread for each costs less CPU than DuckDB's own parallelism."""

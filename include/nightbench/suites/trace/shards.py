@@ -53,7 +53,7 @@ def choose(found: Iterable[File], where: str) -> Shards:
     for copies in tables.values():
         best = min(copies, key=lambda kind: (_missing(copies[kind]) > 0, _PREFERRED.index(kind)))
         remarks += [
-            f"Reading {count(len(copies[best]), f'{best} file')}, and not the copy in {count(len(same), f'{kind} file')}"
+            f"Reading {count(len(copies[best]), f'{best} file')}, not the copy in {count(len(same), f'{kind} file')}"
             for kind, same in copies.items()
             if kind != best
         ]

@@ -21,7 +21,6 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 SAYS = "nightbench: "
-_CORRUPT = "_corrupt_record"
 
 
 class Hadoop:
@@ -71,13 +70,13 @@ def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFram
     return spark.read.parquet(batch["staged"])
 
 
-def tally(spark: SparkSession, request: dict[str, Any], batches: list[dict[str, Any]]) -> dict[str, Any]:
-    describe = spark.sparkContext.setJobDescription
+def tally(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
+    describe, batches = spark.sparkContext.setJobDescription, request["batches"]
     parts = []
     for number, batch in enumerate(batches, 1):
         describe(f"Reading batch {number} of {len(batches)}")
         parts.append(narrow(spark, batch, request["refusal"]))
-    judged = reduce(DataFrame.unionAll, parts) if len(parts) > 1 else parts[0]
+    judged = reduce(DataFrame.unionAll, parts)
     judged.createOrReplaceTempView("judged")
     describe("Checking the rows")
     survey = [row.asDict() for row in spark.sql(request["survey_sql"]).collect()]
@@ -113,7 +112,7 @@ def answer(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
     rounds = []
     for _ in range(request["rounds"]):
         start, before = time.perf_counter(), driver_use()[0]
-        found = tally(spark, request, request["batches"])
+        found = tally(spark, request)
         seconds, after = time.perf_counter() - start, driver_use()[0]
         rounds.append({"tally": found, "seconds": seconds, "cpu_seconds": after - before if after and before else None})
     system: Any = spark.sparkContext._jvm
@@ -121,9 +120,7 @@ def answer(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
     return {"rounds": rounds, "peak_memory": driver_use()[1], "versions": versions}
 
 
-def main(exchange: str) -> None:
-    spark = SparkSession.builder.getOrCreate()
-    threading.Thread(target=report_progress, args=(spark,), daemon=True).start()
+def serve(spark: SparkSession, exchange: str) -> bool:
     hadoop = Hadoop(spark)
     request = json.loads(hadoop.read(f"{exchange}/request.json"))
     try:
@@ -131,9 +128,11 @@ def main(exchange: str) -> None:
     except Exception as error:  # the submitter can't read a remote driver's log, so the cause goes in the reply
         reply = {"error": str(error)[:20_000]}
     hadoop.write(f"{exchange}/reply.json", json.dumps(reply).encode())
-    spark.stop()
-    sys.exit("error" in reply)
+    return "error" not in reply
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    with SparkSession.builder.getOrCreate() as session:
+        threading.Thread(target=report_progress, args=(session,), daemon=True).start()
+        served = serve(session, sys.argv[1])
+    sys.exit(not served)

@@ -14,7 +14,7 @@ from nightbench.suites.trace.machine import Machine
 from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.submission import Master, search_path
 
-_EVENTS_A_PARTITION = 1_500_000
+_EVENTS_A_PARTITION = 1_000_000
 _FEWEST_REMOTE_PARTITIONS = 16
 _CONNECTORS = {"s3": "hadoop-aws", "gs": "gcs-connector"}
 
@@ -25,12 +25,13 @@ _ANYWHERE = {
     "spark.sql.csv.parser.columnPruning.enabled": "false",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
-    "spark.sql.json.enableExactStringParsing": "false",
+    "spark.hadoop.parquet.page.verify-checksum.enabled": "true",
+    # Each of these costs CPU and gives this job nothing.
     "spark.sql.adaptive.enabled": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
     "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.hadoop.parquet.enable.dictionary": "false",
-    "spark.hadoop.parquet.page.verify-checksum.enabled": "true",
 }
 _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",

@@ -14,9 +14,6 @@ EVENTS_A_THREAD = 16_000_000
 """With the number of threads, the size of a batch: what an interruption can lose."""
 
 _CORRUPT = "_corrupt_record"
-_JSON_SCHEMA = (
-    f"{', '.join(f'{name} STRING' for name in INTEGERS)}, resource_request STRUCT<cpus: STRING, memory: STRING>"
-)
 
 
 @dataclass(frozen=True)
@@ -43,11 +40,14 @@ def _reader(layout: Layout) -> dict[str, object]:
     if layout.format == "parquet":
         return {"format": "parquet", "options": {}, "schema": None}
     if layout.format == "json":
-        return {
-            "format": "json",
-            "options": {"allowSingleQuotes": False},
-            "schema": f"{_JSON_SCHEMA}, {_CORRUPT} STRING",
-        }
+        # Spark takes a quoted number only as a string, and is slow to make a string of a bare one.
+        request = "STRING" if layout.storage["cpus"] == "text" else "DOUBLE"
+        fields = [
+            *(f"{name} STRING" for name in INTEGERS),
+            f"resource_request STRUCT<cpus {request}, memory {request}>",
+        ]
+        schema = ", ".join([*fields, f"{_CORRUPT} STRING"])
+        return {"format": "json", "options": {"allowSingleQuotes": False}, "schema": schema}
     options = {"sep": layout.delimiter, "header": layout.header, "multiLine": layout.header, "escape": '"'}
     cells = ", ".join(f"c{place} STRING" for place in range(layout.width))
     return {"format": "csv", "options": options, "schema": f"{cells}, {_CORRUPT} STRING"}

@@ -16,7 +16,7 @@ from nightbench.suites.trace.definition import Verdict
 
 SCHEMA = pa.schema(
     {
-        "collection_id": pa.int64(),
+        "task": pa.int64(),
         "instance_index": pa.int64(),
         "moment": pa.int64(),
         "tier": pa.int8(),
@@ -51,8 +51,8 @@ def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 def _by_bucket(judged: pa.Table, buckets: int) -> Iterator[pa.RecordBatch]:
-    collection, index = (pc.fill_null(judged[name], 0).to_numpy().view(np.uint64) for name in SCHEMA.names[:2])
-    mixed = (collection * np.uint64(0x9E3779B97F4A7C15) + index) * np.uint64(0xBF58476D1CE4E5B9)
+    task, index = (pc.fill_null(judged[name], 0).to_numpy().view(np.uint64) for name in SCHEMA.names[:2])
+    mixed = (task * np.uint64(0x9E3779B97F4A7C15) + index) * np.uint64(0xBF58476D1CE4E5B9)
     bucket = (mixed >> np.uint64(48)).astype(np.uint16) & np.uint16(buckets - 1)
     bucket[judged["verdict"].to_numpy() != Verdict.KEPT] = buckets  # one past the last, which is not written
     ordered = judged.select(SCHEMA.names).cast(SCHEMA).take(np.argsort(bucket, kind="stable")).to_batches()[0]

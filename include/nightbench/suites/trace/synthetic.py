@@ -42,7 +42,7 @@ def _draw(keys: Integers, salt: int, below: int) -> Integers:
     mixed = (keys.astype(np.uint64) + np.uint64((salt << 40) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return ((mixed ^ (mixed >> np.uint64(31))) % np.uint64(below)).astype(np.int64)
+    return np.asarray((mixed ^ (mixed >> np.uint64(31))) % np.uint64(below), np.int64)
 
 
 def _cycle(seed: int) -> Integers:

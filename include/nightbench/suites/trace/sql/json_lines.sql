@@ -1,9 +1,9 @@
--- DuckDB's reading of JSON lines. Values are taken as text, because its own casts would round 1.5 to an integer.
+-- DuckDB's reading of JSON lines. Integers are taken as text, because its own casts would round 1.5.
 WITH parsed AS (
     SELECT origin, line, try(from_json(line, '{
         "time": "VARCHAR", "type": "VARCHAR", "collection_id": "VARCHAR", "instance_index": "VARCHAR",
         "collection_type": "VARCHAR", "priority": "VARCHAR",
-        "resource_request": {"cpus": "VARCHAR", "memory": "VARCHAR"}
+        "resource_request": {"cpus": "DOUBLE", "memory": "DOUBLE"}
     }')) AS event
     FROM piece
 )
@@ -16,9 +16,15 @@ SELECT
     event.instance_index AS raw_instance_index,
     event.collection_type AS raw_collection_type,
     event.priority AS raw_priority,
-    event.resource_request.cpus AS raw_cpus,
-    event.resource_request.memory AS raw_memory,
     -- from_json takes a value of the wrong shape for an absent one, so those few lines are looked at again.
+    coalesce(
+        event.resource_request.cpus,
+        CASE WHEN try(line ->> '/resource_request/cpus') IS NOT NULL THEN 'NaN'::DOUBLE END
+    ) AS raw_cpus,
+    coalesce(
+        event.resource_request.memory,
+        CASE WHEN try(line ->> '/resource_request/memory') IS NOT NULL THEN 'NaN'::DOUBLE END
+    ) AS raw_memory,
     CASE
         WHEN event.resource_request.cpus IS NOT NULL THEN false
         WHEN NOT json_valid(line) THEN true

@@ -1,0 +1,46 @@
+"""
+### The trace job for whole clusters
+
+Adds up the CPU and RAM that each chosen cluster's tasks requested, by how they ended, and writes a page that compares
+all stored clusters: **Benchmarks**, then **Clusters**. It sends no message, and no timing comes of it.
+
+Trigger it with one or more clusters. `synthetic-1` to `synthetic-3` are generated, and show in minutes how it works.
+`a` to `h` are Google's public buckets, unless `[clusters]` in the settings says otherwise, and take hours each.
+
+On a local master the clusters run one at a time as `cluster`, in the pool of the timed tasks: a night waits for the
+one that is running, and goes ahead of the rest. On a remote master they run as `remote_cluster`, outside the pool.
+Whichever of the two has no work is skipped.
+
+| If | Then |
+|---|---|
+| `choose` failed | No cluster was chosen, or the settings or the store are wrong. Its log says which. |
+| A cluster failed | The others went on, and the page names the cause. Mend it, and trigger them again. |
+| It was interrupted | Trigger it again. A cluster whose input and definition are unchanged is skipped. |
+| A result must be made again | Trigger it with **Force**. |
+| A file has bad rows | Fetch it again, or set `skip_bad_rows` under `[suites.trace]` to count them and go on. |
+| A cluster stays scheduled | The pool `nightbench` is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
+
+`nightbench backfill CLUSTER...` does the same without Airflow.
+"""
+
+from airflow.sdk import DAG
+
+from nightbench.orchestration import backfill as tasks
+from nightbench.orchestration.wiring import POOL, dag_id, deployed_settings
+
+settings = deployed_settings()
+
+with DAG(
+    dag_id(settings, "trace_backfill"),
+    description="Runs the trace job for whole clusters, and compares them",
+    doc_md=__doc__,
+    schedule=None,
+    max_active_runs=1,
+    params=tasks.parameters(settings),
+    default_args=tasks.defaults(settings),
+    tags={"nightbench"},
+):
+    here = tasks.spark(tasks.HERE, tasks.choose(), pool=POOL)
+    remote = tasks.spark(tasks.REMOTE, tasks.choose_remote())
+
+    [here, remote] >> tasks.compare()

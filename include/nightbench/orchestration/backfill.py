@@ -1,0 +1,101 @@
+"""The tasks of the trace_backfill DAG. Each calls a step of `nightbench.night.backfill`."""
+
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import Context, Param, get_current_context, task
+from airflow.sdk.definitions.param import ParamsDict
+from airflow.sdk.exceptions import AirflowFailException
+
+from nightbench.model.errors import InputError
+from nightbench.night import backfill
+from nightbench.orchestration.spark import SparkStepOperator
+from nightbench.orchestration.wiring import task_context, task_defaults
+from nightbench.settings import Settings
+from nightbench.suites.trace.submission import Submit
+
+HERE, REMOTE = "cluster", "remote_cluster"
+"""The ids of the two mapped tasks. A pool is fixed when the DAG is parsed, before the master can be looked up."""
+
+PRIORITY = 1
+"""Below the nightly's, so that a night goes ahead of clusters that wait for the pool."""
+
+
+def parameters(settings: Settings) -> ParamsDict:
+    known = backfill.known_clusters(settings)
+    clusters = Param(
+        [],
+        type="array",
+        items={"type": "string", "enum": list(known)},
+        examples=list(known),
+        values_display={name: f"{name} ({place})" for name, place in known.items()},
+        title="Clusters",
+        description="A real cluster takes hours. The synthetic ones take a minute, and need no data.",
+    )
+    force = Param(False, type="boolean", title="Force", description="Run even those whose input is unchanged.")
+    return ParamsDict({"clusters": clusters, "force": force})
+
+
+def defaults(settings: Settings) -> dict[str, Any]:
+    return task_defaults(settings) | {
+        "priority_weight": PRIORITY,
+        "weight_rule": "absolute",
+        "retries": settings.suites["trace"].retries,
+        "retry_delay": timedelta(seconds=settings.airflow.retry_delay),
+    }
+
+
+def _chosen(here: bool) -> list[str]:
+    context = task_context()
+    try:
+        names = backfill.check_clusters(context.settings, get_current_context()["params"]["clusters"])
+        context.store.objects.check()
+        return [name for name in names if backfill.runs_here(context, name) == here]
+    except InputError as error:
+        raise AirflowFailException(context.explain(error)) from None
+
+
+@task
+def choose() -> list[str]:
+    """Checks the choice and the store, and lists the clusters that Spark will run on this host."""
+    return _chosen(here=True)
+
+
+@task
+def choose_remote() -> list[str]:
+    """Lists the clusters that go to a remote master."""
+    return _chosen(here=False)
+
+
+def spark(task_id: str, names: Any, **options: Any) -> Any:
+    """It has no execution_timeout: `backfill_timeout` starts once the cluster has the host to itself."""
+    each = SparkStepOperator.partial(task_id=task_id, step=_cluster, map_index_template="{{ task.item }}", **options)
+    return each.expand(item=names)
+
+
+def _cluster(airflow: Context, submit: Submit, name: str) -> str:
+    try:
+        return backfill.backfill_cluster(task_context(), name, force=airflow["params"]["force"], submit=submit).key
+    except InputError as error:  # a retry would read the same bad input
+        raise AirflowFailException(str(error)) from None
+
+
+@task(trigger_rule="all_done")
+def compare() -> str:
+    """Writes the page that compares all stored clusters. As the only leaf, it is red if a chosen one has no result."""
+    context, airflow = task_context(), get_current_context()
+    chosen = list(dict.fromkeys(airflow["params"]["clusters"]))
+    if not chosen:
+        raise AirflowFailException("No cluster was chosen: trigger the DAG with one or more")
+    keys = {key for mapped in (HERE, REMOTE) for key in _outputs(airflow, mapped)}
+    unfinished = [name for name in chosen if backfill.result_key(name) not in keys]
+    page = backfill.publish_comparison(context, unfinished)
+    print(f"Comparison: {context.store.objects.address(page)}")
+    if unfinished:
+        raise AirflowFailException(f"No result for {', '.join(unfinished)}: the page and the tasks' logs say why")
+    return page
+
+
+def _outputs(airflow: Context, task_id: str) -> list[str]:
+    pulled = airflow["ti"].xcom_pull(task_ids=task_id)
+    return [pulled] if isinstance(pulled, str) else list(pulled or ())
