@@ -11,7 +11,7 @@ CLOCK = re.compile(
     r"(?:T|\b)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?:\s*([ap])\.?m\b\.?)?",
     re.IGNORECASE | re.ASCII,
 )
-_ZONE = re.compile(r"(?:Z|UTC|GMT|(?:UTC|GMT)?\s?([+-])(\d\d?):?(\d\d)?)(?!\w)", re.IGNORECASE | re.ASCII)
+_ZONE = re.compile(r"(?:(?:UTC|GMT)?\s?([+-])(\d\d?):?(\d\d)?|Z|UTC|GMT)(?!\w)", re.IGNORECASE | re.ASCII)
 _MONTHS = "january february march april may june july august september october november december"
 _FILLERS = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|of)\b|(?<=\d)(?:st|nd|rd|th)\b")
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")

@@ -44,8 +44,6 @@ def read_file(path: Path, hints: Hints, name: str = "") -> list[Reading]:
         return _read(path, hints)
     except Unreadable as cause:
         raise InputError(f"{name or path}: {cause}") from None
-    except UnicodeError:
-        raise InputError(f"{name or path}: it holds half of a Unicode character") from None
 
 
 def _read(path: Path, hints: Hints) -> list[Reading]:

@@ -12,6 +12,7 @@ from nightbench.readers.reading import Unreadable
 DEEPEST = 100
 
 _NOT_A_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 Number = Annotated[float, Field(strict=True)]
 """Strict, or `true` would be read as 1."""
@@ -28,13 +29,18 @@ def parse_json(text: str) -> Any:
     if any(depth > DEEPEST for depth in depths):
         raise Unreadable(f"it is nested deeper than the limit of {DEEPEST} levels")
     try:
-        return json.loads(text, object_pairs_hook=_object)
+        document = json.loads(text, object_pairs_hook=_object)
+        if _SURROGATE.search(text):
+            json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeError:
+        raise Unreadable("it holds half of a Unicode character") from None
     except json.JSONDecodeError as error:
         cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
         cause = "it ends too soon" if cut else f"line {error.lineno}, column {error.colno}: {error.msg}"
         raise Unreadable(f"it is not valid JSON: {cause}") from None
     except ValueError:
         raise Unreadable("it holds a number of thousands of digits") from None
+    return document
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

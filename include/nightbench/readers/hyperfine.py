@@ -36,11 +36,11 @@ def read(document: dict[str, Any], hints: Hints) -> list[Reading]:
             reading.omit(case.command, "every run of it failed", failed=True)
             continue
         parameters: Parameters = {**(case.parameters or {})}
-        reading.add(case.command, TIME, [case.times[place] for place in good], parameters)
+        name = reading.add(case.command, TIME, [case.times[place] for place in good], parameters)
         if case.memory_usage_byte and len(case.memory_usage_byte) == len(codes):
-            reading.add(case.command, PEAK_MEMORY, [case.memory_usage_byte[place] for place in good], parameters)
+            reading.add(name, PEAK_MEMORY, [case.memory_usage_byte[place] for place in good], parameters)
         if len(good) < len(codes):  # the CPU time is a mean that includes them
             reading.note(f"{case.command}: {len(codes) - len(good)} of {len(codes)} runs failed, and are left out.")
         elif case.user is not None and case.system is not None:
-            reading.add(case.command, CPU_TIME, [case.user + case.system], parameters)
+            reading.add(name, CPU_TIME, [case.user + case.system], parameters)
     return [reading]

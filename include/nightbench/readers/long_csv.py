@@ -48,7 +48,7 @@ def recognises(table: Table) -> bool:
 def read(table: Table, suite: str, hints: Hints) -> list[Reading]:
     numeric = (key for key in ("value", "resolution") if key in table.headings)
     cells = ((row.place(key), row[key]) for key in numeric for row in table.rows if not is_missing(row[key]))
-    number = number_reader(cells, table.delimiter, hints.decimal)
+    number = number_reader(cells, table.delimiter, hints.decimal, "correct it, or empty the cell")
     apart = table.named(hints.parameter)
     expected = {*table.named([*COLUMNS, *COMMIT_COLUMNS, "branch", "samples", *hints.ignore]), *table.time_columns}
     unknown = [key for key in table.headings if key not in expected and key not in apart]

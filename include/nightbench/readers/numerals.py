@@ -36,7 +36,9 @@ def _value(cell: str, decimal: Decimal) -> float | None:
     return float(re.sub(rf"[{group} '’_]", "", cell).replace(mark, "."))
 
 
-def number_reader(cells: Iterable[tuple[str, str]], delimiter: str, decimal: Decimal | None) -> Callable[[str], float]:
+def number_reader(
+    cells: Iterable[tuple[str, str]], delimiter: str, decimal: Decimal | None, remedy: str
+) -> Callable[[str], float]:
     """Given every cell that should be a number, each with its place, the function that reads them."""
     possible = [decimal] if decimal else list(_MARKS)
     doubt = None
@@ -45,7 +47,7 @@ def number_reader(cells: Iterable[tuple[str, str]], delimiter: str, decimal: Dec
         if not values:
             other = any(_value(cell, each) is not None for each in _MARKS)
             cause = f"does not have the decimal {possible[0]} of the rest" if other else "is not a plain number"
-            raise Unreadable(f"{place}: {cell[:80]!r} {cause}; correct it, or leave its column out with --ignore")
+            raise Unreadable(f"{place}: {cell[:80]!r} {cause}; {remedy}")
         possible = list(values)
         # Without semicolons between its cells, a file's 1.234 is what every program means by it.
         if not doubt and len(set(values.values())) > 1 and ("," in cell or delimiter == ";"):

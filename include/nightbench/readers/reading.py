@@ -59,8 +59,8 @@ class Reading:
         samples: Sequence[float],
         parameters: Parameters | None = None,
         warmups: Sequence[float] = (),
-    ) -> None:
-        """Two cases of one name stay apart: the second becomes `name #2`."""
+    ) -> str:
+        """Gives the name that it got. Two cases of one name stay apart: the second becomes `name #2`."""
         name = wanted = tidy(benchmark)
         if not name:
             raise Unreadable("a benchmark has no name")
@@ -78,6 +78,7 @@ class Reading:
                 parameters=parameters or {},
             )
         )
+        return name
 
     def omit(self, benchmark: str, reason: str, *, failed: bool) -> None:
         self.omissions.append(Omission(benchmark=tidy(benchmark), reason=reason, failed=failed))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -70,7 +71,12 @@ class Table:
 
 
 def key_of(heading: str) -> str:
-    return " ".join(heading.lower().replace("_", " ").split())
+    return " ".join(_plain(heading).lower().replace("_", " ").split())
+
+
+def _plain(heading: str) -> str:
+    """Without the full-width letters and brackets of East Asian keyboards."""
+    return tidy(unicodedata.normalize("NFKC", heading))
 
 
 def parse_table(text: str, hints: Hints) -> Table | None:
@@ -84,7 +90,7 @@ def parse_table(text: str, hints: Hints) -> Table | None:
     stream.seek(sum(map(len, top[:above])))
     records = _records(stream, delimiter, above)
     _, headings = next(records)
-    keys = [key_of(tidy(heading)) for heading in headings]
+    keys = [key_of(heading) for heading in headings]
     if len(set(filter(None, keys))) < len(list(filter(None, keys))):
         twice = next(key for place, key in enumerate(keys) if key and key in keys[:place])
         raise Unreadable(f"line {above + 1}: two columns are called {twice!r}")
@@ -93,7 +99,7 @@ def parse_table(text: str, hints: Hints) -> Table | None:
         remark = cells[0].startswith("#") and not any(cells[1:]) if cells else False
         if any(cells) and cells != headings and not remark:
             rows.append(_row(line, keys, cells))
-    return Table({key: tidy(heading) for key, heading in zip(keys, headings, strict=True) if key}, rows, delimiter)
+    return Table({key: _plain(heading) for key, heading in zip(keys, headings, strict=True) if key}, rows, delimiter)
 
 
 def _row(line: int, keys: list[str], cells: list[str]) -> Row:

@@ -25,7 +25,7 @@ def read(table: Table, suite: str, hints: Hints) -> list[Reading]:
     if not measured:
         raise Unreadable("none of its columns holds numbers" if table.rows else "it has a header but no rows")
     cells = ((row.place(key), row[key]) for row in table.rows for key in measured if not is_missing(row[key]))
-    number = number_reader(cells, table.delimiter, hints.decimal)
+    number = number_reader(cells, table.delimiter, hints.decimal, "correct it, or leave its column out with --ignore")
     columns = {key: _benchmark(table.headings[key]) for key in measured}
     metrics = {key: unit.metric(direction(name, hints)) for key, (name, unit) in columns.items()}
     times = table.times(hints)
@@ -70,10 +70,12 @@ def _by_parameters(rows: Sequence[Row], columns: Sequence[str]) -> list[tuple[Pa
 
 
 def _benchmark(heading: str) -> tuple[str, Unit]:
-    """`Load (ms)` is the benchmark `load`; `fib(20)` has no unit."""
+    """`Load (ms)` is the benchmark `load`; `rows/s` is its own unit, and `fib(20)` has none."""
     parts = re.fullmatch(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]", heading) if len(heading) < 500 else None
     if parts and (unit := unit_of(parts[2])).is_known:
         return parts[1].lower(), unit if unit.name[0] == "B" else Unit(unit.name.lower(), unit.factor)
+    if re.fullmatch(r"\w+/(s|sec)", heading.lower()):
+        return heading.lower(), unit_of(heading.lower())
     return heading.lower(), Unit("")
 
 
