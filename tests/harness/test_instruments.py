@@ -31,6 +31,16 @@ def test_peak_memory_sees_a_short_peak_and_forgets_an_earlier_one(work):
     assert message["bytes"] == pytest.approx(50e6, rel=0.03)
 
 
+def test_peak_memory_counts_what_the_allocator_had_in_reserve(work):
+    fresh, used = work("""
+        def peak(): return probe.peak_memory(lambda: [bytes(200) for _ in range(40_000)])
+        probe.send("peak", bytes=peak())
+        pinning_every_arena = [bytes(100) for _ in range(200_000)][::2000]
+        probe.send("peak", bytes=peak())
+    """)
+    assert used["bytes"] == pytest.approx(fresh["bytes"], rel=0.1)
+
+
 def test_a_case_apart_loses_only_itself_and_leaves_no_state(work):
     messages = work("""
         state = []

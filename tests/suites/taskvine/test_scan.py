@@ -58,6 +58,11 @@ def test_other_forms_of_one_log(read, form):
     assert read(SAME_LOG[form]).summary == read(LOG).summary
 
 
+def test_lines_that_end_in_a_lone_cr(tmp_path):
+    (tmp_path / "log").write_bytes(LOG.replace("\n", "\r").encode())
+    assert scan(tmp_path / "log").summary.final == plain_reading(LOG)[0]
+
+
 @pytest.mark.parametrize("lost", [2, 9, 30])
 def test_a_cut_last_line_is_left_out(read, lost):
     summary = read(LOG[:-lost]).summary

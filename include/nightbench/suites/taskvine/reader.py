@@ -57,7 +57,10 @@ class LogReader:
     def __iter__(self) -> Iterator[Header | Rows]:
         unfinished = b""
         for block in self._blocks():
-            lines, newline, unfinished = (unfinished + block).rpartition(b"\n")
+            text = unfinished + block
+            if b"\n" not in text and text.count(b"\r") > 1:  # a lone CR ends each line
+                text = text.replace(b"\r", b"\n")
+            lines, newline, unfinished = text.rpartition(b"\n")
             yield from self._split(lines + newline)
             if len(unfinished) > _LONGEST_LINE or (not self._names and self._line > 1000):
                 raise self._not_a_log()
