@@ -136,6 +136,8 @@ def test_several_suites_are_not_blended_and_no_name_leaves_the_store(store, tmp_
         bring(store, file, suite="mine")
     with pytest.raises(InputError, match="can't name a suite"):
         bring(store, file, suite="a/b")
+    with pytest.raises(InputError, match="can't name a testbed"):
+        bring(store, file, testbed="\udcf6")
     assert (bring(store, file, suite="mine", group="sent"), bring(store, file)) == (1, 3)
     assert set(history_frame(store)["suite"]) == {"mine", "Benchmark", "up", "sent-suite"}
 

@@ -160,6 +160,15 @@ def test_data_js_units_and_direction(read, tool, unit, expected):
     assert (found.metric.unit, found.metric.better, found.value) == expected
 
 
+def test_a_unit_that_changes_in_data_js_is_converted_and_pointed_out(read):
+    document, later = samples.github_action([2]), samples.github_action([2])["entries"]["Benchmark"][0]
+    later["benches"][0]["unit"] = "microseconds"
+    document["entries"]["Benchmark"].append(later)
+    first, second = read(document)
+    assert (first.measurements[0].value, second.measurements[0].value) == (2, 2e-6)
+    assert "changes from 'sec' to 'microseconds'" in second.notes[0]
+
+
 @pytest.mark.parametrize(
     ("written", "name", "one"),
     [("µs", "s", 1e-6), ("MS", "s", 1e-3), ("KiB", "B", 1024), ("Mb/s", "Mb/s", 1), ("ms/MB", "ms/MB", 1), ("", "", 1)],

@@ -63,6 +63,8 @@ def read_all(paths: Sequence[Path], hints: Hints, placement: Placement) -> list[
     """Everything in these files and folders, or an error that names each bad one."""
     if placement.suite is not None and placement.suite != _suite_name(placement.suite):
         raise InputError(f"{placement.suite!r} can't name a suite; try {_suite_name(placement.suite)!r}")
+    if placement.testbed is not None and not (placement.testbed.strip() and placement.testbed.isprintable()):
+        raise InputError(f"{placement.testbed!a} can't name a testbed: give printable text")
     incoming: list[Incoming] = []
     problems, notes = [], []
     for path in paths:

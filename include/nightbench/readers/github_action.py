@@ -18,7 +18,8 @@ _BIGGER_IS_BETTER = ("customBiggerIsBetter", "benchmarkjs", "pytest")
 class Case(Shape):
     name: str
     value: Number | Annotated[StrictStr, AfterValidator(float)] | None
-    unit: str = ""
+    unit: Annotated[str, AfterValidator(lambda unit: unit.partition("\t")[0])] = ""
+    """The action writes Go's first figure twice: once with all the others packed in after a tab."""
 
 
 class Commit(Shape):
@@ -42,7 +43,18 @@ def recognises(document: dict[str, Any]) -> bool:
 
 def read(document: dict[str, Any], hints: Hints) -> list[Reading]:
     groups = File.model_validate(document).entries
-    return [_reading(group, entry, hints) for group, entries in groups.items() for entry in entries]
+    readings = []
+    first_units: dict[tuple[str, str], str] = {}
+    for group, entries in groups.items():
+        for entry in entries:
+            readings.append(reading := _reading(group, entry, hints))
+            for case in entry.benches:
+                # The action plots the bare numbers, so a wrong unit goes unnoticed there and is a jump here.
+                if (first := first_units.setdefault((group, case.name), case.unit)) != case.unit:
+                    reading.note(
+                        f"In {group}, a unit changes from {first!r} to {case.unit!r}. Each is taken as stated."
+                    )
+    return readings
 
 
 def _reading(group: str, entry: Entry, hints: Hints) -> Reading:
@@ -51,8 +63,7 @@ def _reading(group: str, entry: Entry, hints: Hints) -> Reading:
         if case.value is None:
             reading.omit(case.name, "it has no value", failed=True)
             continue
-        # The action writes Go's first figure twice: once with all the others packed into its unit.
-        unit = unit_of(case.unit.split("\t")[0])
+        unit = unit_of(case.unit)
         # The action has one direction for each tool, though JMH and Go report both times and rates.
         higher = entry.tool in _BIGGER_IS_BETTER or (unit.is_rate and entry.tool != "customSmallerIsBetter")
         reading.add(case.name, unit.metric("higher" if higher else "lower"), [unit.convert(float(case.value))])
