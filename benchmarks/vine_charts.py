@@ -1,7 +1,7 @@
 """CPU time and peak memory of `nightbench vine` on long synthetic logs.
 
 The targets: a million rows in at most 10 CPU seconds and 400 MB, and no more memory for ten million.
-The longer log takes 2.7 GB in the temporary folder.
+The longer log takes about 3.6 GB in the temporary folder.
 """
 
 import argparse

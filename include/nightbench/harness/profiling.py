@@ -77,8 +77,9 @@ class Profiler:
         stacks = fold(message["stacks"], only_workload=self.waits)
         if not stacks:
             return Note(text=f"The {process} was never caught at work in {benchmark}, so it has no profile.")
-        # py-spy falls behind on a busy machine. Where every moment counts, the rate that it reached is known.
-        rate = max(1, round(sum(stacks.values()) / message["seconds"])) if self.waits else self.rate
+        rate = self.rate
+        if self.waits:  # the pauses lengthen a call, threefold on a busy machine, so the samples give only its shares
+            rate = max(1, round(sum(stacks.values()) / (message["calls"] * message["call_seconds"])))
         return Profile(benchmark=benchmark, process=process, rate=rate, calls=message["calls"], stacks=stacks)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 _PR_SET_PTRACER = 0x59616D61
+_CALIBRATION_SECONDS = 0.2
 
 
 class _Spy:
@@ -65,8 +66,9 @@ def record(
     options: Mapping[str, Any],
     before: Callable[[], object],
 ) -> Iterator[dict[str, object]]:
-    """For each named process, py-spy's raw `stacks` with the `calls` and `seconds` they cover, or its `refusal`."""
+    """For each named process, py-spy's raw `stacks` with the `calls` that they cover, or its `refusal`."""
     _admit_own_children()
+    undisturbed = _one_call(action, before) if options["waits"] else None
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
         spies = {}
         for name, pid in processes.items():
@@ -78,19 +80,32 @@ def record(
                 yield {"process": name, "refusal": spy.said}
         if not spies:
             return
-        calls, seconds = _repeat(action, before, [spy.pid for spy in spies.values()], options)
+        calls = _repeat(action, before, [spy.pid for spy in spies.values()], options)
         running.close()
         for name, spy in spies.items():
             if spy.output.exists():
                 stacks = spy.output.read_text(errors="replace")
-                yield {"process": name, "stacks": stacks, "calls": calls, "seconds": seconds}
+                yield {"process": name, "stacks": stacks, "calls": calls, "call_seconds": undisturbed}
             else:
                 yield {"process": name, "refusal": spy.said}
 
 
+def _one_call(action: Callable[[], object], before: Callable[[], object]) -> float:
+    """The seconds that a call takes with no profiler attached."""
+    seconds: list[float] = []
+    until = time.monotonic() + _CALIBRATION_SECONDS
+    while not seconds or time.monotonic() < until:
+        before()
+        start = time.perf_counter()
+        outcome = action()
+        seconds.append(time.perf_counter() - start)
+        del outcome
+    return sorted(seconds)[(len(seconds) - 1) // 2]
+
+
 def _repeat(
     action: Callable[[], object], before: Callable[[], object], pids: list[int], options: Mapping[str, Any]
-) -> tuple[int, float]:
+) -> int:
     """Until every process has been busy long enough to give the samples that are wanted, or the time is up."""
     needed = options["samples"] / options["rate"]
     busy_before = {pid: _cpu_seconds(pid) for pid in pids}
@@ -104,4 +119,4 @@ def _repeat(
         del outcome
         busy = seconds if options["waits"] else min(_cpu_seconds(pid) - busy_before[pid] for pid in pids)
         if busy >= needed or time.monotonic() >= until:
-            return calls, seconds
+            return calls

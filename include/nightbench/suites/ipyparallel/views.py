@@ -33,10 +33,10 @@ def scaling_plot(results: Results) -> Artifact:
     from nightbench import charts
 
     workloads = [each for each in WORKLOADS if any(case.workload is each for case in results)]
-    with charts.figure(max(6, 2.8 * len(workloads)), 5) as figure:
-        grid = figure.subplots(len(_PLOTTED), len(workloads), sharex="col", squeeze=False)
-        for column, workload in zip(grid.T, workloads, strict=True):
-            for axes, (metric, label, factor) in zip(column, _PLOTTED, strict=True):
+    with charts.figure(7, 0.4 + 1.9 * len(workloads)) as figure:
+        grid = figure.subplots(len(workloads), len(_PLOTTED), sharex="row", squeeze=False)
+        for row, workload in zip(grid, workloads, strict=True):
+            for axes, (metric, label, factor) in zip(row, _PLOTTED, strict=True):
                 points = {
                     case.size: found[metric]
                     for case, found in results.items()
@@ -45,11 +45,10 @@ def scaling_plot(results: Results) -> Artifact:
                 low, high = ([each.quartiles[side] * factor for each in points.values()] for side in (0, 1))
                 axes.fill_between(list(points), low, high, color=charts.COLOURS[0], alpha=0.2, linewidth=0)
                 axes.plot(list(points), [each.value * factor for each in points.values()], "o-", c=charts.COLOURS[0])
-                axes.set(xscale="log", ylabel=label, ylim=(0, 1.1 * max(high, default=1)))
-            column[0].set_title(workload.name, fontsize=9)
-            column[-1].set_xlabel(workload.size_means)
-            column[-1].xaxis.set_major_formatter("{x:,.0f}")
-            column[-1].xaxis.set_minor_formatter("")
-            column[-1].xaxis.get_major_locator().set_params(numticks=4)
+                axes.set(xscale="log", xlabel=workload.size_means, ylabel=label, ylim=(0, 1.1 * max(high, default=1)))
+            row[0].set_title(workload.name, fontsize=9)
+            row[0].xaxis.set_major_formatter("{x:,.0f}")
+            row[0].xaxis.set_minor_formatter("")
+            row[0].xaxis.get_major_locator().set_params(numticks=4)
         figure.suptitle("Median, with the interquartile range shaded", fontsize=9)
         return Artifact("scaling.png", "How each workload scales", charts.render(figure))
