@@ -15,10 +15,10 @@ Whichever of the two has no work is skipped.
 |---|---|
 | `choose` failed | No cluster was chosen, or the settings or the store are wrong. Its log says which. |
 | A cluster failed | The others went on, and the page names the cause. Mend it, and trigger them again. |
-| It was interrupted | Trigger it again. A cluster whose input and definition are unchanged is skipped. |
+| It was interrupted | Trigger it again. Clusters whose input and definition are unchanged are skipped. |
 | A result must be made again | Trigger it with **Force**. |
-| A file has bad rows | Fetch it again, or set `skip_bad_rows` under `[suites.trace]` to count them and go on. |
-| A cluster stays scheduled | The pool `nightbench` is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
+| A file has bad rows | Fetch it again, or set `suites.trace.skip_bad_rows` to count them and go on. |
+| A cluster stays scheduled | The pool is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
 
 `nightbench backfill CLUSTER...` does the same without Airflow.
 """

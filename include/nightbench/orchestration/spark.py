@@ -58,7 +58,8 @@ class SparkStepOperator(SparkSubmitOperator):
                 super().execute(context)
         except (AirflowException, OSError) as error:
             submission.deadline.check()
-            raise failure(str(error)) or NightbenchError(f"spark-submit failed: {str(error)[-500:]}") from None
+            output = str(error).partition("Error code is")[2] or str(error)  # after the hook's copy of the command
+            raise failure(output) or NightbenchError(f"spark-submit failed: {str(error)[-500:]}") from None
         finally:
             alarm.cancel()
             self.on_kill()

@@ -36,7 +36,7 @@ def warm_spark():
         for key, value in submission.master.conf.items():
             if session.conf.isModifiable(key):
                 session.conf.set(key, value)
-        if not spark_app.serve(session, *submission.arguments):
+        if not spark_app.serve(session, submission.arguments[0]):
             reply = Path(submission.arguments[0].removeprefix("file://"), "reply.json")
             raise NightbenchError(json.loads(reply.read_text())["error"])
 

@@ -36,7 +36,7 @@ READABLE = {
     "gzipped in secret [1].json": gzip.compress(json_lines(task(4))),
     "_two members:.json.gz": gzip.compress(json_lines(task(5)[:1])) + gzip.compress(json_lines(task(5)[1:])),
     "unpacked by a browser.json.gz": json_lines(task(6)),
-    "bom and crlf.csv": codecs.BOM_UTF8 + csv_rows(task(7)) + b"\r\n",
+    "from windows.csv": codecs.BOM_UTF8 + csv_rows(task(7)) + b"\r\n",
     "semicolons.csv.gz": gzip.compress(csv_rows(task(8), delimiter=";", quoting=1)),
     "pandas.csv": b",Type,note,Time,instance_index,collection_id,resource_request.cpus,resource_request.memory\n"
     b'0,3.0,"two\n""lines""",600000000,0.0,9, 0.5,5e-1\n1,6.0,caf\xe9,600000100,0.0,9,,\n',

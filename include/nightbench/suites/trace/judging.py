@@ -49,7 +49,7 @@ def _with_plain_integers(raw: pa.Table, storage: dict[str, Storage]) -> tuple[pa
 def judge(source: Source, files: Files, database: Database, skip_bad_rows: bool) -> Iterator[pa.Table]:
     layout = source.layout
     for piece in pieces(source, files):
-        raw = query(database, statement("json_lines"), piece=piece) if layout.format == "json" else piece
+        raw = query(database, statement("json_lines_duckdb"), piece=piece) if layout.format == "json" else piece
         raw, storage = _with_plain_integers(raw, layout.storage)
         judged = query(database, events_sql("duckdb", layout.edition, storage), raw=raw)
         if not skip_bad_rows and (pc.max(judged["verdict"]).as_py() or 0) >= min(BAD):

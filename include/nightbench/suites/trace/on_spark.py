@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import re
 import uuid
 from collections.abc import Iterator
@@ -146,7 +147,8 @@ class Spark:
             conf, environment = conf | more_conf, environment | credentials
         master = replace(self.master, conf={**conf, **self.master.conf})
         name = f"nightbench-trace-{plan.question.cluster}"
-        return Submission(name, master, (folder,), environment, self.workspace, self.deadline)
+        arguments = folder, str(math.ceil(self.deadline.remaining))
+        return Submission(name, master, arguments, environment, self.workspace, self.deadline)
 
     def _explain(self, plan: Plan, addresses: dict[str, str], error: str) -> NoReturn:
         """Spark names only the file at fault. Reading that one here finds the line, and the same words as DuckDB's."""

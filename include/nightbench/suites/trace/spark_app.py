@@ -1,8 +1,9 @@
 """The Spark application. A cluster lacks nightbench, so this imports only pyspark, and is handed its SQL.
 
-Usage: spark-submit spark_app.py EXCHANGE
+Usage: spark-submit spark_app.py EXCHANGE SECONDS
 
-EXCHANGE is a folder that Hadoop can reach. It holds request.json, and is given reply.json.
+EXCHANGE is a folder that Hadoop can reach. It holds request.json, and is given reply.json. After SECONDS the
+application ends itself, in case its submitter can't: that may have died, or have no way to reach the driver.
 """
 
 from __future__ import annotations
@@ -56,7 +57,8 @@ class Hadoop:
 def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame:
     reader = spark.read.format(batch["format"]).options(**batch["options"])
     rows = (reader.schema(batch["schema"]) if batch["schema"] else reader).load(batch["paths"])
-    rows.selectExpr(*batch["columns"]).createOrReplaceTempView("raw")
+    rows.selectExpr("*", "_metadata.file_path AS _origin").createOrReplaceTempView("file")
+    spark.sql(batch["raw_sql"]).createOrReplaceTempView("raw")
     return spark.sql(batch["events_sql"]).selectExpr(refusal, "* EXCEPT (verdict, origin)")
 
 
@@ -132,6 +134,9 @@ def serve(spark: SparkSession, exchange: str) -> bool:
 
 
 if __name__ == "__main__":
+    alarm = threading.Timer(float(sys.argv[2]), os._exit, (1,))
+    alarm.daemon = True
+    alarm.start()
     with SparkSession.builder.getOrCreate() as session:
         threading.Thread(target=report_progress, args=(session,), daemon=True).start()
         served = serve(session, sys.argv[1])

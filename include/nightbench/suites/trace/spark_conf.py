@@ -20,6 +20,7 @@ _CONNECTORS = {"s3": "hadoop-aws", "gs": "gcs-connector"}
 
 _ANYWHERE = {
     "spark.log.level": "WARN",
+    "spark.yarn.maxAppAttempts": "1",
     "spark.sql.ansi.enabled": "true",
     # With pruning, a CSV row with too few or too many cells is not seen to be corrupt.
     "spark.sql.csv.parser.columnPruning.enabled": "false",

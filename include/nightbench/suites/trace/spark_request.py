@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from string import Template
 
 from nightbench.model.document import digest
 from nightbench.suites.trace import definition
-from nightbench.suites.trace.definition import BAD, FIELDS, INTEGERS
+from nightbench.suites.trace.definition import BAD, FIELDS
 from nightbench.suites.trace.layouts import Layout, Source
 from nightbench.suites.trace.plan import Plan, Question
 
@@ -40,35 +41,29 @@ def _reader(layout: Layout) -> dict[str, object]:
     if layout.format == "parquet":
         return {"format": "parquet", "options": {}, "schema": None}
     if layout.format == "json":
-        # Spark takes a quoted number only as a string, and is slow to make a string of a bare one.
-        request = "STRING" if layout.storage["cpus"] == "text" else "DOUBLE"
-        fields = [
-            *(f"{name} STRING" for name in INTEGERS),
-            f"resource_request STRUCT<cpus {request}, memory {request}>",
-        ]
-        schema = ", ".join([*fields, f"{_CORRUPT} STRING"])
-        return {"format": "json", "options": {"allowSingleQuotes": False}, "schema": schema}
+        return {"format": "text", "options": {}, "schema": None}
     options = {"sep": layout.delimiter, "header": layout.header, "multiLine": layout.header, "escape": '"'}
     cells = ", ".join(f"c{place} STRING" for place in range(layout.width))
     return {"format": "csv", "options": options, "schema": f"{cells}, {_CORRUPT} STRING"}
 
 
-def _columns(layout: Layout) -> list[str]:
+def _raw_sql(layout: Layout) -> str:
+    """From the table `file` to the columns that events.sql takes."""
+    if layout.format == "json":
+        # Spark takes a quoted number only as a string, and is slow to make a string of a bare one.
+        request = "STRING" if layout.storage["cpus"] == "text" else "DOUBLE"
+        return Template(definition.statement("json_lines_spark")).substitute(request=request)
     quoted = {each.field: ".".join(f"`{part.replace('`', '``')}`" for part in each.path) for each in layout.columns}
-    form = "nullif(trim({}), '')" if layout.format == "csv" else "{}"
+    form, corrupt = ("nullif(trim({}), '')", f"{_CORRUPT} IS NOT NULL") if layout.format == "csv" else ("{}", "false")
     values = {name: form.format(quoted[name]) if name in quoted else "CAST(NULL AS STRING)" for name in FIELDS}
-    corrupt = "false" if layout.format == "parquet" else f"{_CORRUPT} IS NOT NULL"
-    return [
-        *(f"{value} AS raw_{name}" for name, value in values.items()),
-        f"{corrupt} AS corrupt",
-        "_metadata.file_path AS origin",
-    ]
+    columns = ", ".join(f"{value} AS raw_{name}" for name, value in values.items())
+    return f"SELECT {columns}, {corrupt} AS corrupt, _origin AS origin FROM file"
 
 
 def describe(batch: Batch, addresses: Mapping[str, str], staged: str | None) -> dict[str, object]:
     return _reader(batch.layout) | {
         "paths": [addresses[source.file.address] for source in batch.sources],
-        "columns": _columns(batch.layout),
+        "raw_sql": _raw_sql(batch.layout),
         "events_sql": definition.events_sql("spark", batch.layout.edition, batch.layout.storage),
         "staged": staged,
     }

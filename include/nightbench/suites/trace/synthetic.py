@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from nightbench.suites.trace.definition import AFTER_WINDOW, WINDOW_OPENS, statement
+from nightbench.suites.trace.judging import connect, query
 
 VERSION = 1
 """Raised when the events change, which starts new series."""
@@ -102,10 +102,9 @@ def _shard(events: int, shard: int, shards: int, seed: int) -> Iterator[pa.Table
 
 
 def _write_json(path: Path, tables: Iterator[pa.Table]) -> None:
-    with duckdb.connect() as database, path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+    with connect() as database, path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
         for table in tables:
-            database.register("generated", table)
-            lines = database.sql(statement("synthetic_json")).to_arrow_table()["line"]
+            lines = query(database, statement("synthetic_json"), generated=table)["line"]
             packed.write("".join(lines.to_pylist()).encode())
 
 
@@ -113,10 +112,14 @@ def _write_parquet(path: Path, tables: Iterator[pa.Table]) -> None:
     pq.write_table(pa.concat_tables(tables), path)
 
 
-def generate(folder: Path, events: int, *, shards: int = 4, seed: int = 0, kind: Kind = "json.gz") -> Path:
-    """Write the shards into the folder, and return it."""
+def write_shard(folder: Path, events: int, shard: int, shards: int, seed: int, kind: Kind) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write = _write_parquet if kind == "parquet" else _write_json
-    for shard in range(min(shards, events)):
-        write(folder / f"instance_events-{shard:012d}.{kind}", _shard(events, shard, shards, seed))
+    write(folder / f"instance_events-{shard:012d}.{kind}", _shard(events, shard, shards, seed))
+
+
+def generate(folder: Path, events: int, *, shards: int = 4, seed: int = 0, kind: Kind = "json.gz") -> Path:
+    """Write the shards into the folder, and return it."""
+    for shard in range(shards):
+        write_shard(folder, events, shard, shards, seed, kind)
     return folder
