@@ -8,22 +8,28 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from nightbench.model.series import SHORTEST_HISTORY
+
 Floats = NDArray[np.float64]
 
-SHORTEST_HISTORY = 8
 SHORTEST_LEVEL = 3
 SMALLEST_STEP = 0.015
 
 _CAP = 3.0
 """No point costs more than one this many sigmas off, so an outlier can't pay for a level of its own."""
-_PENALTY = 4.6
+_PENALTY = 5.3
+"""Times the logarithm of the length: what a change must save. Three points at the cap just pay for it."""
 _LAGS = (2, 3, 4, 5)
 _QUIETEST = 0.002
 """The noise that a constant series, such as a file size, is taken to have."""
+_NOISE_BESIDE_ZEROS = 0.2
 _MOST_LEVELS = 120
-_MEMORY_WEIGHT = 1.0
+_BURSTS = 6.0
+"""A series that has had outliers will have runs of them, so each 1% of outliers raises its penalty by 6%."""
+_MOST_OUTLIERS = 0.2
 _MEMORY_FREE = 0.1
 _MOST_MEMORY = 0.6
+"""Autocorrelation below the first is chance; above the second it would hide real steps."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,10 @@ def change_points(values: Sequence[float | None] | Floats) -> list[int]:
     if len(present) < SHORTEST_HISTORY:
         return []
     scaled = Scale.of(given[present])(given[present])
-    sigmas = scaled / noise(scaled)
+    sigma = noise(scaled)
+    if not given[present].all():  # an error rate: its zeros say nothing about how it varies once it leaves them
+        sigma = max(sigma, _NOISE_BESIDE_ZEROS)
+    sigmas = scaled / sigma
     penalty = _PENALTY * math.log(max(len(scaled), 60))
     changes = _cheapest_levels(sigmas, penalty)
     if changes:
@@ -108,7 +117,9 @@ def _cheapest_levels(sigmas: Floats, penalty: float) -> list[int]:
 def _worth_keeping(scaled: Floats, sigmas: Floats, changes: list[int], penalty: float) -> list[int]:
     """Drop the weakest change until each one left is large enough, and stands out from the series' own wander."""
     edges = [0, *changes, len(scaled)]
-    needed = _wander(sigmas, edges)
+    residuals = np.concatenate([sigmas[start:end] - median(sigmas[start:end]) for start, end in pairwise(edges)])
+    needed = penalty * (1 + _BURSTS * min(float(np.mean(np.abs(residuals) > _CAP)), _MOST_OUTLIERS))
+    wander = _wander(residuals)
 
     def strength(start: int, change: int, end: int) -> float:
         step = abs(median(scaled[change:end]) - median(scaled[start:change]))
@@ -116,7 +127,7 @@ def _worth_keeping(scaled: Floats, sigmas: Floats, changes: list[int], penalty: 
             return step - 1e9
         gain = _cost(sigmas[start:end]) - _cost(sigmas[start:change]) - _cost(sigmas[change:end])
         plain = abs(median(sigmas[change:end]) - median(sigmas[start:change])) > 2 * _CAP
-        return math.inf if plain else gain - penalty * needed
+        return gain - needed * (1 if plain else wander)
 
     strengths = [strength(*edges[at : at + 3]) for at in range(len(changes))]
     while strengths and min(strengths) < 0:
@@ -134,10 +145,9 @@ def _cost(sigmas: Floats) -> float:
     return float(np.minimum((offsets - (near.mean() if len(near) else 0)) ** 2, _CAP**2).sum())
 
 
-def _wander(sigmas: Floats, edges: list[int]) -> float:
+def _wander(residuals: Floats) -> float:
     """How much more evidence a change needs because each night leans towards the one before it."""
-    residuals = np.concatenate([sigmas[start:end] - median(sigmas[start:end]) for start, end in pairwise(edges)])
     residuals = np.clip(residuals, -2, 2)
     memory = float(residuals[1:] @ residuals[:-1]) / max(float(residuals @ residuals), 1e-9)
-    memory = min(max(memory - _MEMORY_FREE, 0), _MOST_MEMORY) * _MEMORY_WEIGHT
+    memory = min(max(memory - _MEMORY_FREE, 0), _MOST_MEMORY)
     return (1 + memory) / (1 - memory)

@@ -16,6 +16,8 @@ def apply_decisions(ledger: Ledger, decisions: Iterable[Decision], today: date) 
     """In the order in which they were made. All are kept; the last one sets the state."""
     for decision in sorted(decisions, key=lambda each: each.id):
         if decision.action in _STATE_AFTER:
+            if all(finding.id != decision.about for finding in ledger.findings):
+                continue  # its finding opens later, as when a night is analysed again
             ledger = _triaged(ledger, decision)
         elif decision.action == "exclude":
             ledger = _without_run(ledger, decision)

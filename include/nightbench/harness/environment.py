@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from nightbench.harness import inventory
 from nightbench.harness.deadline import Deadline
-from nightbench.harness.processes import Workspace
+from nightbench.harness.processes import Command, Workspace
 from nightbench.model.redaction import without_login
 from nightbench.model.subject import Package, Subject
 
@@ -31,7 +31,7 @@ class Environment:
 def inspect(python: Path, workspace: Workspace, used: Iterable[str] | None = None) -> Environment:
     """Record every installed package. Those in `used`, and all that they require, are pinned; by default all are."""
     listing = workspace.subfolder("inventory") / "packages.json"
-    command = [python, "-I", inventory.__file__, listing]
+    command: Command = [python, "-I", inventory.__file__, listing]
     workspace.run(f"Listing the packages of {python}", command, Deadline(120))
     found = json.loads(listing.read_text())
     installed: dict[str, Any] = {canonicalize_name(each["name"]): each for each in reversed(found["packages"])}

@@ -98,6 +98,11 @@ class Workspace:
     folder: Path
 
     @property
+    def home(self) -> Path:
+        """NIGHTBENCH_HOME, for what must outlast the workspace."""
+        return self.folder.parents[1]
+
+    @property
     def marker(self) -> dict[str, str]:
         """Add this to the environment of a process that something else starts for us."""
         return {MARKER + self.folder.name: "1"}

@@ -24,6 +24,7 @@ from nightbench.model.redaction import without_login
 log = logging.getLogger(__name__)
 
 ENVIRONMENTS = "environments"
+SNAPSHOTS = "snapshots"
 LAST_USED = "last-used"
 """A file in each finished environment, touched at every use."""
 
@@ -61,7 +62,7 @@ class Subjects:
     def build(self, pins: Iterable[str]) -> Environment:
         """Exactly these packages and no others, so that a bisection can mix two resolutions."""
         pins = sorted(pins)
-        folder = self.home / ENVIRONMENTS / digest(sys.version, [without_login(pin) for pin in pins], length=16)
+        folder = self.home / ENVIRONMENTS / environment_name(pins)
         python = folder / "bin" / "python"
         with file_lock(self.home / ENVIRONMENTS / ".lock"):
             if not ((folder / LAST_USED).exists() and python.exists()):
@@ -106,7 +107,7 @@ class Subjects:
 
     def _snapshot(self, path: Path) -> Path:
         wheel = self._wheel(path)
-        kept = self.home / "snapshots" / hashlib.sha256(wheel.read_bytes()).hexdigest()[:16] / wheel.name
+        kept = self.home / SNAPSHOTS / hashlib.sha256(wheel.read_bytes()).hexdigest()[:16] / wheel.name
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(wheel, kept)
         return kept
@@ -125,6 +126,10 @@ class Subjects:
                 raise WillNotBuild(
                     f"The subject will not build: {said if len(said) < 1500 else said[:500] + ' … ' + said[-900:]}"
                 )
+
+
+def environment_name(pins: Iterable[str]) -> str:
+    return digest(sys.version, sorted(map(without_login, pins)), length=16)
 
 
 def is_path(requirement: str) -> bool:

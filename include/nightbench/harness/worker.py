@@ -11,7 +11,7 @@ from nightbench.harness import probe
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment
 from nightbench.harness.locks import remove_folder
-from nightbench.harness.processes import Child, Workspace
+from nightbench.harness.processes import Child, Command, Workspace
 
 Message = dict[str, Any]
 """What the worker gave to `probe.send`, with its `kind`."""
@@ -34,7 +34,7 @@ def run_worker(
     folder = workspace.subfolder("worker")
     (folder / "request.json").write_text(json.dumps(request))
     reading, writing = os.pipe()
-    command = [environment.python, probe.__file__, worker, folder / "request.json", str(writing)]
+    command: Command = [environment.python, probe.__file__, worker, folder / "request.json", str(writing)]
     variables = {**environment.variables, "TMPDIR": str(folder), **(env or {})}
     try:
         with workspace.start(command, env=variables, cwd=folder, pass_fds=[writing], grace=grace) as child:

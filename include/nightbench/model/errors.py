@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user: each names its cause and, where there is one, the remedy."""
 
+REGRESSION = 3
+"""The exit code for a regression, which is no error."""
+
 
 class NightbenchError(Exception):
     """Something failed."""

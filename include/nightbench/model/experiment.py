@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from nightbench.model.document import Document, Value
+from nightbench.model.document import Document, Value, digest
+from nightbench.model.measurement import factor
 from nightbench.model.profile import FrameGrowth, Profile
 from nightbench.model.subject import Subject, VersionChange
 
@@ -28,6 +29,10 @@ class Comparison(Value):
     @property
     def case(self) -> Case:
         return self.benchmark, self.metric
+
+    @property
+    def size(self) -> float:
+        return factor(self.base, self.head)
 
 
 class Commit(Value):
@@ -60,6 +65,16 @@ class ProfilePair(Value):
     base: Profile
     head: Profile
 
+    @property
+    def file(self) -> str:
+        return f"cause-{digest(self.base.stacks, self.head.stacks)}.svg"
+
+    @property
+    def title(self) -> str:
+        return f"{self.head.benchmark} ({self.head.process})" + (
+            f": what {self.package} changed" if self.package else ""
+        )
+
 
 class Repeat(Value):
     """A case measured again under an unchanged subject, with one value for each round."""
@@ -73,7 +88,8 @@ class Experiment(Document):
     suite: str
     attempt: str = ""
     """The try of the suite that it checks."""
-    base_run: str = ""
+    cases: tuple[Case, ...] = ()
+    """The suspects that it was meant to check."""
     base: Subject | None = None
     head: Subject | None = None
     comparisons: tuple[Comparison, ...] = ()

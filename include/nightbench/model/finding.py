@@ -7,6 +7,7 @@ from pydantic import AwareDatetime
 
 from nightbench.model.document import Document, Value
 from nightbench.model.experiment import Culprit
+from nightbench.model.measurement import factor
 from nightbench.model.series import Series
 from nightbench.model.subject import VersionChange
 
@@ -49,9 +50,7 @@ class Shift(Value):
 
     @property
     def size(self) -> float:
-        """For ordering: the factor between baseline and level, whichever way it went."""
-        low, high = sorted([abs(self.baseline), abs(self.level)])
-        return high / low if low else float("inf")
+        return factor(self.baseline, self.level)
 
 
 class Finding(Value):

@@ -73,3 +73,9 @@ class Measurement(Value):
             return None
         low, high = self.quartiles
         return (high - low) / 2 / abs(self.value)
+
+
+def factor(old: float, new: float) -> float:
+    """For ordering changes by size: the factor between two values, whichever way it went."""
+    low, high = sorted([abs(old), abs(new)])
+    return high / low if low else float("inf") if high else 1.0

@@ -44,6 +44,10 @@ class StoredArtifact(Value):
     file: str
     title: str
 
+    @property
+    def is_picture(self) -> bool:
+        return self.file.endswith((".png", ".svg"))
+
 
 class Result(Document):
     run: str

@@ -6,6 +6,9 @@ from typing import Self
 from nightbench.model.document import Value, digest
 from nightbench.model.measurement import Measurement, Metric, Parameters, Target
 
+SHORTEST_HISTORY = 8
+"""With fewer points a series has no change points, and is said to have not enough history."""
+
 
 class Series(Value):
     suite: str

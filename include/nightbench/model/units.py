@@ -15,7 +15,8 @@ def scale(value: float, unit: str) -> tuple[float, str]:
     steps = _SCALES.get(unit, ((1, unit),))
     if not value and unit != "ratio":
         return 1, unit
-    return next((step for step in steps if abs(value) >= step[0]), steps[-1])
+    # 77 s reads better than 1.28 min.
+    return next((step for step in steps if abs(value) >= step[0] * (2 if step[1] in ("h", "min") else 1)), steps[-1])
 
 
 def number(value: float) -> str:
@@ -35,7 +36,7 @@ def change(ratio: float | None) -> str:
     if ratio is None:
         return "from zero"
     if ratio >= 2:
-        return f"{number(round(ratio, 1)).rstrip('0').rstrip('.') if ratio < 10 else f'{ratio:,.0f}'}×"
+        return f"{round(ratio, 1):g}×" if ratio < 10 else f"{ratio:,.0f}×"
     return f"{ratio - 1:+.1%}".replace("-", "−")
 
 

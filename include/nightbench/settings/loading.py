@@ -28,6 +28,8 @@ STEPS = ("begin", "analyse", "confirm", "report", "notify", "verdict")
 
 _KEYS = [key for key in Settings.model_fields if key != "file"]
 
+_SECTIONS = ("s3", "airflow", "analysis", "notify", "prune", "suites", "clusters")
+
 M = TypeVar("M", bound=BaseModel)
 Tree = dict[str, Any]
 
@@ -48,9 +50,10 @@ def load_settings(environ: Mapping[str, str] = os.environ, fallback: Path | None
     declared = tree.pop("suites", {})
     if not isinstance(declared, dict):
         raise InputError(f"{file or PREFIX + 'SUITES'}: suites must be tables, such as [suites.joblib]")
+    defaults: Tree = {name: {} for name in BUILT_IN}
     suites = {
         name: _validate(_section_type(name, table, file), table, file, ("suites", name))
-        for name, table in (dict.fromkeys(BUILT_IN, {}) | declared).items()  # noqa: RUF024
+        for name, table in (defaults | declared).items()
     }
     return _validate(Settings, {"home": ".nightbench", **tree}, file, ()).model_copy(
         update={"file": file, "suites": suites}
@@ -85,6 +88,10 @@ def _override(tree: Tree, environ: Mapping[str, str]) -> None:
         *parents, last = path = variable.removeprefix(PREFIX).lower().split("__")
         if path[0] not in _KEYS:
             # Other NIGHTBENCH_ variables are no mistake: Kubernetes sets some for a service of that name.
+            if (section := path[0].partition("_")[0]) in _SECTIONS:
+                raise InputError(
+                    f"{variable} is no setting; did you mean {PREFIX}{section.upper()}__…, with two underscores?"
+                )
             if path[0] != "config" and (meant := nearest(path[0], [*_KEYS, "config"], cutoff=0.78)):
                 raise InputError(f"{variable} is no setting; did you mean {PREFIX}{meant.upper()}?")
             continue

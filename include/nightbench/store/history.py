@@ -63,6 +63,9 @@ class Track:
     def values(self) -> Floats:
         return self.figures[:, 0]
 
+    def newest(self, points: int) -> "Track":
+        return Track(self.series, self.origins[-points:], self.figures[-points:])
+
     def origin(self, point: int) -> Origin:
         found: Origin = self.origins[point]
         return found
@@ -132,6 +135,10 @@ class History:
     def origins(self) -> list[Origin]:
         """In the order of their runs."""
         return [self.blocks[key].origin for key in sorted(self.blocks)]
+
+    @property
+    def imported_runs(self) -> set[str]:
+        return {origin.run for origin in self.origins if origin.trigger == "import"}
 
     def measured_in(self, run: str) -> list[str]:
         """The ids of the series that have a point in that run."""

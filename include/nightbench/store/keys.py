@@ -9,6 +9,7 @@ UNINDEXED = "history/unindexed/"
 
 DEPLOYMENT = "deployment.json"
 LATEST = "reports/latest.json"
+NIGHTS = "reports/nights.json"
 RESULT = "result.json"
 
 RESERVED_NAMES = ("experiments", "sent")
@@ -57,3 +58,7 @@ def summary(run: str) -> str:
 
 def decision(name: str) -> str:
     return f"{TRIAGE}{name}.json"
+
+
+def finding_plot(run: str, finding: str) -> str:
+    return report(run, f"finding-{finding}.png")

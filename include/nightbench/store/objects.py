@@ -41,7 +41,7 @@ class Objects(ABC):
 
     @abstractmethod
     def folders(self, prefix: str, after: str = "") -> list[str]:
-        """The sorted names directly below a prefix that have objects below them, from `after` on."""
+        """The sorted folders directly below a prefix, from `after` on. One that was emptied may still be listed."""
 
     @abstractmethod
     def delete(self, keys: Iterable[str]) -> None:

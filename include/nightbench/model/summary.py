@@ -1,0 +1,111 @@
+"""summary.json: all that a night has to say. The message and the night's page are rendered from it."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from nightbench.model.document import Document, Value
+from nightbench.model.finding import Finding
+from nightbench.model.measurement import Direction, Label, Target
+from nightbench.model.result import Omission
+from nightbench.model.run import AirflowRun, Preset, Trigger
+from nightbench.model.subject import VersionChange
+
+NightVerdict = Literal["ok", "regressed", "failed"]
+SuiteStatus = Literal["ok", "partial", "failed", "skipped", "missing"]
+Listing = Literal["new", "open", "suspects", "improvements", "resolved"]
+Standing = Literal["steady", "not enough history", "suspected", "regressed", "improved", "shown only"]
+
+
+class Reading(Value):
+    """Tonight's value of one series."""
+
+    series: str
+    benchmark: str
+    metric: str
+    unit: str
+    better: Direction
+    target: Target
+    value: float = Field(description="The median of the samples.")
+    spread: float | None = Field(description="Half the interquartile range, as a share of the value.")
+    samples: int
+    usual: float | None = Field(description="The median of up to ten earlier runs.")
+    standing: Standing
+
+
+class SuiteSummary(Value):
+    status: SuiteStatus
+    reason: str | None = Field(default=None, description="Given unless the status is ok.")
+    labels: tuple[Label, ...] = Field(default=(), description="Set if any figure is not from the user's real systems.")
+    notes: tuple[str, ...] = ()
+    omissions: tuple[Omission, ...] = ()
+    seconds: float | None = None
+    testbed: str | None = None
+    earlier_testbed: str | None = Field(default=None, description="Set on a new testbed, where new series start.")
+    changes: tuple[VersionChange, ...] = Field(default=(), description="Since the suite's run before this one.")
+    readings: tuple[Reading, ...] = ()
+
+    @property
+    def went_wrong(self) -> bool:
+        return self.status not in ("ok", "skipped")
+
+
+class Summary(Document):
+    """One night of nightbench."""
+
+    run: str
+    started: AwareDatetime
+    preset: Preset
+    trigger: Trigger
+    airflow: AirflowRun | None = None
+    verdict: NightVerdict
+    headline: str = Field(default="", description="The verdict in one sentence.")
+    suites: dict[str, SuiteSummary]
+    findings: tuple[Finding, ...] = Field(description="Those that are open, and those that opened or closed tonight.")
+    dismissed: int = Field(default=0, description="Series that looked slower, and were not when measured again.")
+    problems: tuple[str, ...] = Field(default=(), description="What failed besides suites.")
+    notes: tuple[str, ...] = ()
+
+    def listed(self, section: Listing) -> list[Finding]:
+        """A muted finding is in none of these, until it is resolved."""
+        return [finding for finding in self.findings if _section(finding) == section]
+
+    @property
+    def has_news(self) -> bool:
+        announced = any(finding.news and _section(finding) for finding in self.findings)
+        return announced or self.verdict == "failed" or any(each.earlier_testbed for each in self.suites.values())
+
+
+def _section(finding: Finding) -> Listing | None:
+    if finding.kind == "improvement":
+        return "improvements"
+    if finding.state == "resolved":
+        return "resolved"
+    if finding.state in ("muted", "accepted"):
+        return None
+    if not finding.is_established:
+        return "suspects"
+    return "new" if finding.news else "open"
+
+
+class Night(Value):
+    """A line of the index of nights."""
+
+    run: str
+    verdict: NightVerdict
+    headline: str
+    preset: Preset
+    trigger: Trigger
+    labels: tuple[Label, ...] = ()
+
+
+class Nights(Document):
+    nights: tuple[Night, ...] = ()
+
+
+class Receipt(Document):
+    """Proof that a channel has had a night's message."""
+
+    time: AwareDatetime
+    subject: str
+    recipients: tuple[str, ...] = ()
