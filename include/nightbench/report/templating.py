@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from nightbench.model import units
 from nightbench.model.measurement import LABEL_MEANINGS
-from nightbench.model.run import run_start
+from nightbench.report import wording
 
 
 @cache
@@ -26,8 +26,9 @@ def _environment() -> Environment:
         "number": units.number,
         "counted": units.count,
         "meaning": LABEL_MEANINGS.__getitem__,
-        "when": lambda run: f"{run_start(run):%Y-%m-%d %H:%M}",
+        "when": wording.when,
     }
+    environment.globals["wording"] = wording
     return environment
 
 

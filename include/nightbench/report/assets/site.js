@@ -47,7 +47,8 @@ function showValuesOnHover(chart) {
   let shown = points.length - 1;
   function show(index) {
     shown = Math.max(0, Math.min(points.length - 1, index));
-    const [x, y, text] = points[shown];
+    const [y, text] = points[shown];
+    const x = points.length > 1 ? (1000 * shown) / (points.length - 1) : 500;
     cursor.setAttribute("d", `M${x} ${y}h0`);
     tip.textContent = text;
     tip.hidden = false;

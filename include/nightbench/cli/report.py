@@ -1,0 +1,34 @@
+"""`nightbench report`"""
+
+from typing import Annotated
+
+import typer
+
+from nightbench.cli.terminal import say
+from nightbench.model.errors import InputError
+
+
+def command(
+    run: Annotated[str | None, typer.Argument(help="A run's id; by default, the newest night.")] = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="First read every result into the history anew.")] = False,
+) -> None:
+    """Write a run's report again, from the store alone. It never measures or sends."""
+    from nightbench.cli.night_output import print_night
+    from nightbench.night.context import Context
+    from nightbench.night.notify import report_address
+    from nightbench.night.report import write_report, write_site
+    from nightbench.store.index import load_history
+
+    context = Context.open()
+    store = context.store
+    history = load_history(store, rebuild=rebuild)
+    run = run or max(set(store.run_ids()) - history.imported_runs, default=None)
+    if run and (record := store.run(run)).trigger != "import":
+        print_night(context, write_report(context, record, every_series=True))
+    elif history.tracks:
+        write_site(store, history)
+        say(f"Report: {report_address(context, 'series/index.html')}")
+    else:
+        raise InputError(
+            f"{store.objects.location} holds no run yet: start one with `nightbench nightly`, or import results"
+        )

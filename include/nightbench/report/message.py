@@ -1,0 +1,142 @@
+"""The morning message: one structure, rendered as text, as mail and for a chat webhook."""
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+
+from nightbench.model.finding import Finding
+from nightbench.model.summary import NightVerdict, Summary
+from nightbench.model.units import change
+from nightbench.report import wording
+from nightbench.report.templating import render
+
+MOST_LISTED = 5
+
+Address = Callable[[str], str]
+"""Turns a path below reports/ into what a reader can open."""
+
+
+@dataclass(frozen=True)
+class Item:
+    title: str
+    facts: Sequence[tuple[str, str]] = ()
+    link: str = ""
+    command: str = ""
+    image: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    entries: Sequence[Item]
+    more: int = 0
+
+
+@dataclass(frozen=True)
+class Message:
+    subject: str
+    verdict: NightVerdict
+    headline: str
+    scope: str
+    link: str = ""
+    sections: Sequence[Section] = ()
+    images: Mapping[str, bytes] = field(default_factory=dict)
+    """PNG files, by the name that an item gives."""
+
+    def text(self) -> str:
+        return render("message.txt", message=self)
+
+    def html(self) -> str:
+        """Whole in itself, for a browser."""
+        sources = {name: f"data:image/png;base64,{base64.b64encode(png).decode()}" for name, png in self.images.items()}
+        return render("message.html", message=self, sources=sources)
+
+    def mail(self, sender: str, recipients: Sequence[str]) -> EmailMessage:
+        mail = EmailMessage()
+        # A mail reader would decode "=?utf-8?…?=" in a benchmark's name.
+        mail["Subject"] = wording.one_line(self.subject).replace("=?", "= ?")
+        mail["From"], mail["To"] = sender, ", ".join(recipients)
+        mail["Date"], mail["Message-ID"] = formatdate(usegmt=True), make_msgid(domain="nightbench.invalid")
+        mail["Auto-Submitted"] = "auto-generated"
+        mail.set_content(self.text(), cte="quoted-printable")
+        ids = {name: f"{name}@nightbench.invalid" for name in self.images}
+        html = EmailMessage()
+        sources = {name: f"cid:{each}" for name, each in ids.items()}
+        html.set_content(render("message.html", message=self, sources=sources), subtype="html", cte="quoted-printable")
+        for name, png in self.images.items():
+            html.add_related(png, "image", "png", cid=f"<{ids[name]}>", disposition="inline", filename=f"{name}.png")
+        mail.make_alternative()
+        mail.attach(html)
+        return mail
+
+    def webhook_payload(self) -> dict[str, object]:
+        """As Slack asks: &, < and > escaped, and no markup. Mattermost would also obey a bare @channel."""
+        text = f"{self.subject}\n{self.text()}".replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        text = re.sub(r"@(?=(channel|here|everyone|all)\b)", "@\N{ZERO WIDTH SPACE}", text, flags=re.IGNORECASE)
+        return {"text": text, "mrkdwn": False, "unfurl_links": False}
+
+
+def compose(summary: Summary, address: Address, images: Mapping[str, bytes] | None = None) -> Message:
+    """`images` are the small plots of new regressions, by finding."""
+    images, night = images or {}, address(f"{summary.run}/index.html")
+    failed = [
+        Item(
+            f"{name}: {suite.status}",
+            [("", wording.one_line(suite.reason or "", 500))],
+            address(f"{summary.run}/suite-{name}.html"),
+        )
+        for name, suite in summary.suites.items()
+        if suite.went_wrong
+    ]
+    failed += [Item(wording.one_line(line, 500)) for line in (*summary.problems, *summary.notes)]
+    new = [
+        _regression(each, f"{night}#{each.id}", each.id if each.id in images else "") for each in summary.listed("new")
+    ]
+    sections = [
+        Section("Failed or missing", failed[: 4 * MOST_LISTED], max(0, len(failed) - 4 * MOST_LISTED)),
+        _cut("New regressions", new),
+        changed := _cut("What changed", [Item(line) for line in wording.what_changed(summary)]),
+        *(
+            _cut(heading, [_line(each, summary.run, address) for each in summary.listed(listing)])
+            for listing, heading in wording.LATER_SECTIONS.items()
+        ),
+    ]
+    sections, scope = [each for each in sections if each.entries], wording.scope(summary)
+    if sections == [changed] and not summary.has_news:  # new versions that changed nothing leave a night quiet
+        sections, scope = [], f"{scope} Changed: {wording.some(wording.what_changed(summary), 2, '; ')}."
+    return Message(wording.subject_line(summary), summary.verdict, summary.headline, scope, night, sections, images)
+
+
+def _cut(heading: str, entries: Sequence[Item]) -> Section:
+    return Section(heading, entries[:MOST_LISTED], max(0, len(entries) - MOST_LISTED))
+
+
+def _regression(finding: Finding, link: str, image: str) -> Item:
+    facts = [
+        ("Got worse" if finding.news == "worsened" else "Change", wording.values(finding.worst)),
+        ("Confirmed", wording.evidence(finding)),
+        ("Cause", wording.cause(finding)),
+    ]
+    if frames := [wording.one_line(each.frame, 80) for culprit in finding.culprits[:1] for each in culprit.frames[:3]]:
+        facts.append(("Grew most", ", ".join(frames)))
+    if others := finding.shifts[1:]:
+        names = [
+            wording.one_line(f"{each.series.benchmark} {each.series.metric.name} {change(each.ratio)}", 100)
+            for each in others
+        ]
+        facts.append(("Also", wording.some(names, 3)))
+    return Item(wording.title(finding), facts, link, wording.one_line(finding.command, 4000), image)
+
+
+def _line(finding: Finding, run: str, address: Address) -> Item:
+    more = f" and {len(finding.shifts) - 1} more series" if len(finding.shifts) > 1 else ""
+    age = f", {wording.age(finding, run)}" if finding.is_open else ""
+    path = f"findings.html#{finding.id}" if finding.is_open else f"series/{finding.worst.series.id}.html"
+    return Item(
+        wording.title(finding) + more,
+        [("", f"{wording.values(finding.worst)}{age}. {wording.details(finding)}")],
+        address(path),
+    )

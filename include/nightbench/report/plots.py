@@ -1,0 +1,102 @@
+"""The plots that every suite gets, and the small one in a message."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import seaborn
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from nightbench import charts
+from nightbench.model.finding import Shift
+from nightbench.model.measurement import Measurement, Metric
+from nightbench.model.result import Result
+from nightbench.model.units import quantity
+from nightbench.report.wording import one_line
+from nightbench.store.history import Track
+
+ROWS_A_PLOT = 30
+MOST_PLOTS = 12
+_MOST_SAMPLES = 200
+_NIGHTS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    png: bytes
+
+
+def suite_plots(result: Result) -> Iterator[Plot]:
+    """Every sample of each metric, by benchmark. Single values are left to the table, unless there is nothing else."""
+    by_metric: dict[Metric, list[Measurement]] = defaultdict(list)
+    for found in result.measurements:
+        by_metric[found.metric].append(found)
+    telling = {
+        metric: rows for metric, rows in by_metric.items() if metric.alerts and sum(len(r.samples) for r in rows) > 1
+    }
+    has_own = any(each.is_picture for each in result.artifacts)
+    pages = [
+        (page, metric, rows[page * ROWS_A_PLOT : (page + 1) * ROWS_A_PLOT], math.ceil(len(rows) / ROWS_A_PLOT))
+        for metric, rows in (telling or ({} if has_own else dict(list(by_metric.items())[:2]))).items()
+        for page in range(math.ceil(len(rows) / ROWS_A_PLOT))
+    ]
+    shown = sorted(range(len(pages)), key=lambda at: pages[at][0])[:MOST_PLOTS]
+    for page, metric, rows, total in (pages[at] for at in sorted(shown)):
+        labels = f" [{', '.join(result.labels)}]" if result.labels else ""
+        title = f"{result.suite}: {metric.name}{f' ({page + 1} of {total})' if total > 1 else ''}{labels}"
+        yield Plot(title, _samples(title, metric, rows))
+
+
+def _samples(title: str, metric: Metric, rows: Sequence[Measurement]) -> bytes:
+    points = [
+        (at, value) for at, row in enumerate(rows) for value in row.samples[:: len(row.samples) // _MOST_SAMPLES + 1]
+    ]
+    places, values = zip(*points, strict=True)
+    wide = min(values) > 0 and max(values) > 50 * min(values)
+    with charts.figure(7, 1.3 + 0.22 * len(rows)) as figure:
+        axes = figure.subplots()
+        seaborn.scatterplot(x=values, y=places, color=charts.COLOURS[0], alpha=0.45, s=22, linewidth=0, ax=axes)
+        axes.scatter([row.value for row in rows], range(len(rows)), marker="|", s=130, color="black")
+        axes.set_yticks(range(len(rows)), [one_line(row.benchmark, 48) for row in rows])
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        if wide:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(numticks=7))
+        else:
+            axes.set_xlim(min(0, min(values) * 1.05), max(0, max(values) * 1.05) or 1)
+            axes.locator_params(axis="x", nbins=5)
+        _in_units(axes.xaxis, metric.unit)
+        axes.set_xlabel(
+            f"{metric.name}{', log scale' if wide else ''}; {metric.better} is better\ndots: samples; bar: median"
+        )
+        figure.suptitle(title, x=0.01, ha="left")
+        return charts.render(figure)
+
+
+def shift_plot(track: Track, shift: Shift) -> bytes:
+    values, unit = track.values[-_NIGHTS_SHOWN:], track.series.metric.unit
+    with charts.figure(4.6, 1.35) as figure:
+        axes = figure.subplots()
+        axes.axhline(shift.baseline, color=charts.COLOURS[6], linestyle="--", linewidth=1)
+        axes.annotate(
+            "baseline",
+            (1, shift.baseline),
+            xycoords=("axes fraction", "data"),
+            xytext=(3, -3),
+            textcoords="offset points",
+        )
+        axes.plot(values, marker="o", markersize=3, linewidth=1.2, color=charts.COLOURS[0])
+        axes.plot(len(values) - 1, values[-1], marker="D", color=charts.COLOURS[1])
+        axes.set_xticks([0, len(values) - 1], [f"{track.origin(-len(values)).time:%d %b}", "this run"])
+        axes.locator_params(axis="y", nbins=3)
+        axes.margins(y=0.15)
+        _in_units(axes.yaxis, unit)
+        return charts.render(figure, dpi=180)
+
+
+def _in_units(axis: Axis, unit: str) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda value, _: quantity(value, unit)))
+    axis.set_minor_formatter(NullFormatter())

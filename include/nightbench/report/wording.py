@@ -1,0 +1,171 @@
+"""The sentences that the message, the pages and the terminal share."""
+
+from nightbench.model.finding import Finding, Shift
+from nightbench.model.measurement import LABEL_MEANINGS
+from nightbench.model.run import run_start
+from nightbench.model.summary import Listing, SuiteSummary, Summary
+from nightbench.model.units import change, count, quantity
+
+LATER_SECTIONS: dict[Listing, str] = {
+    "open": "Still open",
+    "suspects": "Suspects",
+    "improvements": "Improvements",
+    "resolved": "Resolved",
+}
+_EVIDENCE = {
+    "experiment": "Measured again beside the last good subject",
+    "history": "Settled by the history",
+    "repeated": "It persisted when measured again; the history has yet to settle it",
+    "none": "Seen in the night's measurement only",
+}
+_DECISIONS = {"ack": "Acknowledged", "mute": "Muted", "accept": "Accepted as the new baseline", "exclude": "Excluded"}
+
+
+def some(items: list[str], most: int = 4, separator: str = ", ") -> str:
+    return separator.join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def one_line(text: str, longest: int = 300) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def when(run: str) -> str:
+    """The start of a run, in UTC."""
+    return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[9:11]}:{run[11:13]}"
+
+
+def series_title(shift: Shift) -> str:
+    label = shift.series.target.label
+    return one_line(shift.series.title, 160) + (f" [{label}]" if label else "")
+
+
+def title(finding: Finding) -> str:
+    return f"{series_title(finding.worst)} {change(finding.worst.ratio)}"
+
+
+def values(shift: Shift) -> str:
+    unit = shift.series.metric.unit
+    return f"{quantity(shift.baseline, unit)} → {quantity(shift.latest, unit)}"
+
+
+def evidence(finding: Finding) -> str:
+    interval = finding.worst.interval
+    text = _EVIDENCE[finding.evidence] + (
+        f" (interval {change(interval[0])} to {change(interval[1])})" if interval else ""
+    )
+    return f"{text}. {one_line(finding.remark, 500)}".strip()
+
+
+def cause(finding: Finding) -> str:
+    if finding.culprits:
+        return "; ".join(one_line(str(culprit)) for culprit in finding.culprits)
+    if finding.changes:
+        lead = "" if finding.evidence == "experiment" and len(finding.changes) == 1 else "Not known. What changed: "
+        return lead + some([one_line(str(each)) for each in finding.changes])
+    return "Not known. No version changed, so look at the machine or the target."
+
+
+def age(finding: Finding, run: str) -> str:
+    days = (run_start(run).date() - run_start(finding.opened).date()).days
+    return f"open for {count(days, 'day')}" if days > 0 else "opened today"
+
+
+def decisions(finding: Finding) -> list[str]:
+    return [
+        f"{_DECISIONS[each.action]}{f' until {each.until}' if each.until else ''} by {one_line(each.who)}"
+        f" on {each.time:%Y-%m-%d}{f': {one_line(each.why, 2000)}' if each.why else ''}"
+        for each in finding.decisions
+    ]
+
+
+def failures(summary: Summary) -> list[str]:
+    words = {"partial": "is incomplete", "failed": "failed", "missing": "is missing"}
+    suites = [f"{name} {words[each.status]}" for name, each in summary.suites.items() if each.went_wrong]
+    return suites + (["the analysis failed"] if summary.problems else [])
+
+
+def headline(summary: Summary) -> str:
+    new, still_open, suspects = summary.listed("new"), summary.listed("open"), summary.listed("suspects")
+    readings = [each for suite in summary.suites.values() for each in suite.readings if each.standing != "shown only"]
+    if new:
+        by = (
+            f", caused by {new[0].culprits[0].package} {new[0].culprits[0].head or 'being removed'}"
+            if new[0].culprits
+            else ""
+        )
+        lead = "One new regression" if len(new) == 1 else f"{len(new)} new regressions, the worst being"
+        if new[0].news == "worsened" and len(new) == 1:
+            lead = "A regression got worse"
+        verdict = f"{lead}{':' if len(new) == 1 else ''} {title(new[0])}{by}"
+    elif still_open or suspects:
+        rest = [f"{count(len(still_open), 'finding')} still open"] if still_open else []
+        rest += [f"{count(len(suspects), 'suspect')} being watched"] if suspects else []
+        verdict = f"No new regression, with {' and '.join(rest)}"
+    elif summary.problems or not readings:
+        verdict = "Nothing could be judged"
+    elif all(each.standing == "not enough history" for each in readings):
+        verdict = "No regression found, on too little history to rule out small ones"
+    else:
+        verdict = "Nothing got slower"
+    if failed := failures(summary):
+        return f"The night is incomplete: {some(failed)}. {verdict}."
+    return f"{verdict}."
+
+
+def subject_line(summary: Summary) -> str:
+    parts = [some(failed, 3)] if (failed := failures(summary)) else []
+    if new := summary.listed("new"):
+        parts.append(title(new[0]) + (f" and {len(new) - 1} more" if len(new) > 1 else ""))
+    elif still_open := summary.listed("open"):
+        parts.append(f"nothing new, {count(len(still_open), 'finding')} still open")
+    elif suspects := summary.listed("suspects"):
+        parts.append(f"suspect {title(suspects[0])}")
+    elif resolved := [each for each in summary.listed("resolved") if each.is_established]:
+        parts.append(f"{count(len(resolved), 'finding')} resolved")
+    elif improvements := summary.listed("improvements"):
+        parts.append(f"improved {title(improvements[0])}")
+    worst = "; ".join(parts) or "no regression"
+    return one_line(f"nightbench {run_start(summary.run):%Y-%m-%d} {summary.verdict}: {worst}", 200)
+
+
+def scope(summary: Summary) -> str:
+    """What was measured, with the labels of whatever is not real."""
+    measured = {name: suite for name, suite in summary.suites.items() if suite.readings}
+    readings = [each for suite in measured.values() for each in suite.readings]
+    names = [name + (f" ({', '.join(suite.labels)})" if suite.labels else "") for name, suite in measured.items()]
+    young = sum(each.standing == "not enough history" for each in readings)
+    parts = [
+        f"Measured {count(len(readings), 'series', 'series')} of {', '.join(names)} with the {summary.preset} preset"
+    ]
+    parts += [f"not enough history for {young:,}"] if young else []
+    parts += [f"{count(summary.dismissed, 'suspect')} dismissed on a second look"] if summary.dismissed else []
+    return "; ".join(parts) + "." if readings else "Nothing was measured."
+
+
+def what_changed(summary: Summary) -> list[str]:
+    lines = []
+    for name, suite in summary.suites.items():
+        if suite.earlier_testbed:
+            lines.append(
+                f"{name} ran on a new testbed, {suite.testbed} (before: {suite.earlier_testbed}), so new series start"
+            )
+        if suite.changes:
+            lines.append(f"{name}: {some([one_line(str(each)) for each in suite.changes], 6)}")
+    return lines
+
+
+def details(finding: Finding) -> str:
+    """For a finding that gets one line."""
+    if finding.state == "resolved":
+        return finding.remark
+    parts = [] if finding.is_established else [evidence(finding)]
+    parts += [f"Cause: {cause(finding)}." if finding.culprits else cause(finding).removeprefix("Not known. ")]
+    return " ".join([*parts, *decisions(finding)[-1:]])
+
+
+def remarks(suite: SuiteSummary) -> str:
+    skipped = sum(not each.failed for each in suite.omissions)
+    parts = [one_line(suite.reason, 160)] if suite.reason else []
+    parts += [LABEL_MEANINGS[label] for label in suite.labels] + [one_line(note, 200) for note in suite.notes[:2]]
+    return " ".join([*parts, *([f"{count(skipped, 'benchmark')} skipped."] if skipped else [])])
