@@ -11,7 +11,7 @@ A regression leaves it green, unless `fail_on_regression` is set.
 |---|---|
 | `begin` failed | The settings or the store are wrong, and its log says how. Nothing was measured. |
 | A suite failed | The report names the cause. Mend it, and clear that task with its downstream: it counts once. |
-| A suite stays scheduled | The one-slot pool `nightbench` is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
+| A suite stays scheduled | The one-slot pool is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
 | `confirm` failed | The report still came, with its suspects unconfirmed. The next night checks them again. |
 | `notify` failed | The report is stored. Clear the task; a channel that has had the message does not get it again. |
 | The machine was busy | `nightbench exclude RUN` takes that night out of the history. |
@@ -32,7 +32,7 @@ with DAG(
     doc_md=__doc__,
     schedule=CronTriggerTimetable(settings.airflow.schedule, timezone=settings.airflow.timezone),
     catchup=False,
-    allowed_run_types=["scheduled", "manual"],  # a timing can't be backfilled
+    allowed_run_types=["scheduled", "manual"],  # type: ignore[list-item]  # a timing can't be backfilled
     max_active_runs=1,
     params=tasks.parameters(settings),
     default_args=tasks.defaults(settings),

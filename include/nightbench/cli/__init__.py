@@ -1,13 +1,14 @@
 """The `nightbench` command. Each command imports what is heavy only when it runs, so that --help is quick."""
 
+import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from nightbench import __version__
+from nightbench.cli import findings
 from nightbench.cli.terminal import show_progress
 from nightbench.model.errors import NightbenchError
 
@@ -28,8 +29,8 @@ COMMANDS = {
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for heading, modules in COMMANDS.items():
     for name, module in modules.items():
-        if find_spec(f"{__name__}.{module}"):
-            app.command(name, rich_help_panel=heading)(import_module(f"{__name__}.{module}").command)
+        app.command(name, rich_help_panel=heading)(import_module(f"{__name__}.{module}").command)
+app.add_typer(findings.app, name="findings", rich_help_panel="History")
 
 
 def _version(asked: bool) -> None:
@@ -48,6 +49,8 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an arrow must not stop a night under an ASCII locale
     try:
         app(prog_name="nightbench")
     except NightbenchError as error:

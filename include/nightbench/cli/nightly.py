@@ -11,5 +11,4 @@ def command(preset: PresetOption = PresetName.smoke) -> None:
 
     context = Context.open()
     context.store.objects.check()
-    summary, failure = run_dag_once(context, preset.value)
-    finish(context, summary, failure)
+    finish(context, run_dag_once(context, preset.value))

@@ -15,6 +15,7 @@ from nightbench.model.errors import NightbenchError
 from nightbench.model.run import AirflowRun
 from nightbench.model.summary import Summary
 from nightbench.night.context import Context
+from nightbench.night.whole import Outcome
 from nightbench.store import keys
 
 log = logging.getLogger(__name__)
@@ -22,8 +23,7 @@ log = logging.getLogger(__name__)
 _LOGS_KEPT = 10
 
 
-def run_dag_once(context: Context, preset: str) -> tuple[Summary, str | None]:
-    """The night's summary, and what went wrong after it was written, if anything did."""
+def run_dag_once(context: Context, preset: str) -> Outcome:
     settings = context.settings
     with graceful_termination(), workspace(settings.home) as space:
         env = airflow_environment(settings, space.subfolder("airflow"))
@@ -44,7 +44,7 @@ def run_dag_once(context: Context, preset: str) -> tuple[Summary, str | None]:
     if summary is None:
         raise NightbenchError(f"The night has no report, because {', '.join(ended['failed'])} failed: see {log_file}")
     unsent = "report" in ended["failed"] or "notify" in ended["failed"]
-    return summary, f"The report could not be finished or sent: see {log_file}" if unsent else None
+    return Outcome(summary, f"The report could not be finished or sent: see {log_file}" if unsent else None)
 
 
 def _new_log(folder: Path) -> Path:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from nightbench.model.errors import InputError
+
 
 class PresetName(StrEnum):
     smoke = "smoke"
@@ -25,3 +27,12 @@ def decider(who: str | None) -> str:
         return who or getpass.getuser()
     except (KeyError, OSError):
         return "unknown"
+
+
+def seconds(option: str, duration: str | None) -> float | None:
+    from nightbench.model.section import parse_duration
+
+    try:
+        return None if duration is None else float(str(parse_duration(duration)))
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None

@@ -4,10 +4,16 @@ from pathlib import Path
 
 import nightbench
 
-PARTS = ("nightbench.toml", "dags", "plugins")
-
 
 def template() -> Path:
     """The wheel carries a copy of the checkout's own."""
     package = Path(nightbench.__file__).parent
     return package / "project" if (package / "project").is_dir() else package.parents[1]
+
+
+def project_files() -> dict[Path, bytes]:
+    root = template()
+    paths = (
+        path for pattern in ("nightbench.toml", "dags/*.py", "plugins/*.py") for path in sorted(root.glob(pattern))
+    )
+    return {path.relative_to(root): path.read_bytes() for path in paths}

@@ -1,22 +1,29 @@
+"""`nightbench run`"""
+
 from typing import Annotated
 
 import typer
 
-from nightbench.cli.terminal import print_table, say
+from nightbench.cli.options import Only, PresetName, PresetOption
+from nightbench.cli.terminal import print_table
 
 
-def command(suites: list[str], preset: str = "smoke", only: Annotated[list[str] | None, typer.Option()] = None) -> None:
+def command(
+    suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Built-in suites, or your own.")],
+    preset: PresetOption = PresetName.smoke,
+    only: Only = None,
+) -> None:
     """Run a night for some suites, without Airflow."""
-    from nightbench.night.begin import begin, plan_run
+    from nightbench.cli.night_output import finish
+    from nightbench.model.result import Result
+    from nightbench.night.begin import plan_run
     from nightbench.night.context import Context
-    from nightbench.night.measure import measure_suite
+    from nightbench.night.whole import run_night
+
+    def show_tables(result: Result) -> None:
+        labels = f" [{', '.join(result.labels)}]" if result.labels else ""
+        for table in result.tables:
+            print_table(table.columns, table.rows, table.title + labels)
 
     context = Context.open()
-    run = begin(context, plan_run(context, preset, suites, only=only or ()))
-    for name in run.suites:
-        result = measure_suite(context, run, name)
-        for table in result.tables:
-            print_table(table.columns, table.rows, table.title)
-        say(
-            f"{name}: {result.status} {result.reason or ''} {len(result.measurements)} {result.notes} {context.store.objects.location}/runs/{run.id}"
-        )
+    finish(context, run_night(context, plan_run(context, preset.value, suites, only=only or ()), show_tables))

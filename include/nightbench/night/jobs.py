@@ -24,6 +24,7 @@ class Bench:
     preset: Preset
     workspace: Workspace
     deadline: Deadline
+    deployment: str = "local"
 
     @property
     def subjects(self) -> Subjects:
@@ -41,6 +42,7 @@ class Bench:
             environment=environment,
             workspace=self.workspace,
             deadline=self.deadline,
+            deployment=self.deployment,
             s3=self.context.s3,
             connections=self.context.connections,
             **options,

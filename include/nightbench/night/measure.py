@@ -37,14 +37,13 @@ def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[
 
     with alone_on_host(context) as space, journalled(context, _blank(context, run, name)) as journal:
         log.info("Measuring %s (%s)", name, run.preset)
-        bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout))
+        bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout), deployment)
         try:
             with enforced(bench.deadline):
                 job = bench.job(
                     bench.configured_subject(),
                     selection=Selection(globs=run.only),
                     memory=memory,
-                    deployment=deployment,
                     submit_spark=submit_spark,
                 )
                 _Recorder(bench, job, journal).record_all()

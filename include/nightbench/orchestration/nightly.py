@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any, get_args
 
 from airflow.providers.standard.operators.python import PythonOperator
-from airflow.sdk import BaseOperator, Param, ParamsDict, get_current_context
+from airflow.sdk import BaseOperator, Param, get_current_context
+from airflow.sdk.definitions.param import ParamsDict
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from nightbench.model.errors import NightbenchError

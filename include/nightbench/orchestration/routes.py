@@ -21,7 +21,10 @@ from nightbench.orchestration.wiring import dag_id, task_context
 from nightbench.report.templating import assets, render
 from nightbench.store import keys
 
-_UNTRUSTED = "sandbox allow-scripts allow-downloads; default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'unsafe-inline'"
+_UNTRUSTED = (
+    "sandbox allow-scripts allow-downloads; default-src 'none'; "
+    "style-src 'unsafe-inline'; img-src data:; script-src 'unsafe-inline'"
+)
 """For a stored file. A flame graph runs its own script, in an origin that can't reach Airflow's."""
 
 _PAGE = (

@@ -68,7 +68,7 @@ class Visit:
         if not self.wanted:
             return
         # A claim must outlast the workspace of a killed run, so it lies in the home folder above it.
-        claims = self.job.workspace.folder.parents[1] / "kfp" / digest(self._place)
+        claims = self.job.workspace.home / "kfp" / digest(self._place)
         recorder = Recorder(self.server, self.job.deadline, self.spacing)
         with claimed_folder(claims) as claim:
             expiry = int(time.time() + self.job.deadline.remaining + ownership.MARGIN)

@@ -1,0 +1,108 @@
+"""`nightbench nightly` and `nightbench up`, through the real Airflow."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from nightbench.night.context import Context
+from nightbench.store.index import load_history
+from tests.made_up import BUILT_IN, latest_summary, only, turn_dial
+from tests.programs import free_ports, require, wait_until
+from tests.scheduler import Airflow
+
+
+def test_a_whole_night_runs_on_s3(cli, configure, s3):
+    require("java")
+    configure(f'store = "{s3.url}/nights"')
+    ran = cli("nightly", timeout=1200)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+
+    def read(key):
+        return s3.client.get_object(Bucket=s3.name, Key=f"nights/reports/{key}")["Body"].read().decode()
+
+    summary = json.loads(read("latest.json"))
+    assert {name: each["status"] for name, each in summary["suites"].items()} == dict.fromkeys(BUILT_IN, "ok")
+    labels = {name: each["labels"] for name, each in summary["suites"].items() if each["labels"]}
+    assert labels == {"kfp": ["stand-in"], "trace": ["synthetic"], "taskvine": ["sample"]}
+    assert ran.stdout.splitlines()[-1] == f"Report: {s3.url}/nights/reports/{summary['run']}/index.html"
+    for name in BUILT_IN:
+        assert "<img" in read(f"{summary['run']}/suite-{name}.html")
+    assert "spark" in Context.open().store.results(summary["run"]).counted["trace"].subject.components
+
+
+def test_under_up_a_failed_suite_turns_the_run_red_a_retry_counts_once_and_ctrl_c_leaves_nothing(configure, tmp_path):
+    port, closed = free_ports(2)
+    flaky = "[suites.flaky]\ncommand = 'test -e tried || { touch tried; exit 1; }; cp dial.json {result}'\n"
+    kfp = f'[suites.kfp]\nendpoint = "http://127.0.0.1:{closed}"\nretries = 0\n'
+    configure(f'[airflow]\nretry_delay = 1\nschedule = "0 0 29 2 *"\n{only("kfp", "joblib")}{kfp}{flaky}')
+    turn_dial(tmp_path, work=1)
+    command = [sys.executable, "-m", "nightbench", "up", "--port", str(port)]
+    up = subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    try:
+        printed = dict(re.findall(r"(\w+): +(\S+)", "".join(up.stdout.readline() for _ in range(3))))
+        airflow = Airflow(printed["Airflow"], {"admin": printed["Password"]})
+        run = airflow.trigger("nightly", {"suites": ["kfp", "flaky"], "preset": "smoke"})
+        assert airflow.wait("nightly", run) == "failed"
+        tasks = {each["task_id"]: (each["state"], each["try_number"]) for each in airflow.tasks("nightly", run)}
+        link = airflow.get(f"dags/nightly/dagRuns/{run}/taskInstances/kfp/links").json()["extra_links"]["Report"]
+        assert "refused" in airflow.admin.get(airflow.address + link).text
+        processes = psutil.Process(up.pid).children(recursive=True)
+        sockets = [each for each in psutil.net_connections() if each.pid in {process.pid for process in processes}]
+        assert {each.laddr for each in sockets if each.status == "LISTEN"} == {("127.0.0.1", port)}
+    finally:
+        up.send_signal(signal.SIGINT)
+        up.communicate(timeout=120)
+    assert up.returncode == 0
+    assert [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+
+    assert {name: tasks[name] for name in ("kfp", "flaky", "joblib", "notify", "verdict")} == {
+        "kfp": ("failed", 1),
+        "flaky": ("success", 2),
+        "joblib": ("skipped", 1),
+        "notify": ("success", 1),
+        "verdict": ("failed", 1),
+    }
+    summary = latest_summary(tmp_path)
+    assert (summary["verdict"], f"127.0.0.1:{closed}" in summary["suites"]["kfp"]["reason"]) == ("failed", True)
+    assert [each.values.tolist() for each in load_history(Context.open().store).tracks.values()] == [[1]]
+
+
+@pytest.mark.slow
+def test_a_night_goes_on_after_the_scheduler_is_killed(configure, scheduler, tmp_path):
+    slow = "[suites.slow]\ncommand = 'test -e hanging || { touch hanging; sleep 600; }; cp dial.json {result}'\n"
+    first = "[suites.first]\ncommand = 'cp dial.json {result}'\n"
+    configure(f"[airflow]\nretry_delay = 1\n{only()}{first}{slow}")
+    turn_dial(tmp_path, work=1)
+    impatient = {
+        "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "30",
+        "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "10",
+    }
+    with scheduler(**impatient) as airflow:
+        run = airflow.trigger("nightly")
+        wait_until(Path("hanging").exists, "the slow suite", 300)
+        killed = psutil.Process(airflow.services.children["scheduler"].process.pid)
+        victims = [killed, *killed.children(recursive=True)]
+        for each in victims:
+            if "python" in each.exe():
+                each.kill()
+    with scheduler(**impatient) as airflow:
+        assert airflow.wait("nightly", run) == "success"
+
+    store = Context.open().store
+    assert (len(store.run_ids()), latest_summary(tmp_path)["verdict"]) == (1, "ok")
+    assert {each.series.suite: each.values.tolist() for each in load_history(store).tracks.values()} == {
+        "first": [1],
+        "slow": [1],
+    }
+    assert [each for each in victims if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+    assert [
+        each for pattern in ("work/*", "spool/*/*") for each in Path(".nightbench").glob(pattern) if each.is_dir()
+    ] == []
