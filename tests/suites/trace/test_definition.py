@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from nightbench.suites.trace import spark_request, staging
+from nightbench.suites.trace import on_duckdb, spark_request, staging
 from tests.suites.trace import reference
 from tests.suites.trace.reference import AFTER, FORMS, OPENS, Event, at, write
 
@@ -73,6 +73,7 @@ def test_both_engines_agree_with_a_plain_reading_in_any_order_and_sharding(run, 
     monkeypatch.setattr(staging, "_EVENTS_A_BUCKET", 1000)
     monkeypatch.setattr(staging, "_ROWS_AT_ONCE", 300)
     monkeypatch.setattr(spark_request, "EVENTS_A_THREAD", 1)
+    monkeypatch.setattr(on_duckdb, "_MOST_EVENTS_HELD", 10_000 * (seed % 2))
     dice = random.Random(seed)
     events, end = random_events(dice, 1000), (None, OPENS + 5000)[seed == 1]
     found = [

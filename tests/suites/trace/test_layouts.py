@@ -54,8 +54,8 @@ def test_every_form_is_read(run, engine, tmp_path):
 
 
 def test_lines_that_straddle_blocks_keep_their_numbers(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "_JSON_BLOCK", 100)
-    monkeypatch.setattr(pieces, "_JSON_CHUNKS", 5)
+    monkeypatch.setattr(pieces, "_JSON_STEP", 100)
+    monkeypatch.setattr(pieces, "_JSON_PIECE", 450)
     lines = b"\n".join(json_lines(task(number)) for number in range(5))
     assert run(write(tmp_path / "events.json", lines)).by_last_ending == {"cpu-6": 250, "ram-6": 250}
     with pytest.raises(InputError, match="line 20: the line is corrupt"):

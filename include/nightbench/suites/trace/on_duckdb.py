@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from queue import SimpleQueue
 from string import Template
 
 import duckdb
@@ -25,6 +27,7 @@ from nightbench.suites.trace.tally import Group, Sighting, Tally, latest_time
 
 _SURVEY = TypeAdapter(list[Sighting])
 _GROUPS = TypeAdapter(list[Group])
+_MOST_EVENTS_HELD = 2_000_000
 _SPILL_AN_EVENT = 250
 """Bytes that DuckDB may spill for each event of the buckets that it is sorting."""
 
@@ -91,13 +94,17 @@ class _Run:
         return _SURVEY.dump_json(survey)
 
     def _sum(self, staged: Sequence[Path], bucket: int, window_end: int, database: Database) -> bytes:
-        # Copied into a table, so that a large bucket counts against DuckDB's limit and can spill.
-        database.register("part", staging.SCHEMA.empty_table())
-        database.execute("CREATE TEMPORARY TABLE events AS FROM part")
-        for part in staging.read(staged, bucket, self.buckets):
-            database.register("part", part)
-            database.execute("INSERT INTO events FROM part")
-        groups = query(database, Template(definition.usage_sql("duckdb")).substitute(window_end=window_end))
+        sql = Template(definition.usage_sql("duckdb")).substitute(window_end=window_end)
+        parts = staging.read(staged, bucket, self.buckets)
+        if self.plan.events // self.buckets <= _MOST_EVENTS_HELD:
+            groups = query(database, sql, events=pa.concat_tables([staging.SCHEMA.empty_table(), *parts]))
+        else:  # copied into a table, where it counts against DuckDB's limit and can spill
+            database.register("part", staging.SCHEMA.empty_table())
+            database.execute("CREATE OR REPLACE TEMPORARY TABLE events AS FROM part")
+            for part in parts:
+                database.register("part", part)
+                database.execute("INSERT INTO events FROM part")
+            groups = query(database, sql)
         return _GROUPS.dump_json(_GROUPS.validate_python(groups.to_pylist()))
 
     def _make(self, paths: Sequence[Path], verb: str, noun: str, content: Callable[[Path, Database], bytes]) -> None:
@@ -106,12 +113,20 @@ class _Run:
         progress = Progress(verb, noun, len(paths), len(paths) - len(missing))
         threads = max(1, min(self.machine.threads, len(missing)))
         limit = f"{self.machine.memory // threads}B"
+        idle: SimpleQueue[Database] = SimpleQueue()
 
         def make(path: Path) -> None:
-            with connect(threads="1", memory_limit=limit, temp_directory=str(path.with_suffix(".spill"))) as database:
+            database = idle.get()
+            try:
                 write_atomically(path, content(path, database))
+            finally:
+                idle.put(database)
 
-        with ThreadPoolExecutor(threads) as pool:
+        with ExitStack() as opened:
+            for thread in range(threads):
+                spill = str(self.stage / f"spill-{thread}")
+                idle.put(opened.enter_context(connect(threads="1", memory_limit=limit, temp_directory=spill)))
+            pool = opened.enter_context(ThreadPoolExecutor(threads))
             try:
                 for future in as_completed([pool.submit(make, path) for path in missing]):
                     future.result()

@@ -2,9 +2,9 @@
 
 import codecs
 import gzip
-from collections.abc import Iterator
-from itertools import islice
-from typing import BinaryIO
+import io
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +18,11 @@ from nightbench.suites.trace.definition import FIELDS
 from nightbench.suites.trace.files import Files
 from nightbench.suites.trace.layouts import Layout, Source
 
-_JSON_BLOCK = 1 << 20
-_JSON_CHUNKS = 128
-_LONGEST_LINE = 1 << 26
+_gunzip: Callable[[BinaryIO], BinaryIO] = igzip.open  # ISA-L takes half the time of zlib
+_GzipError = cast(type[Exception], isal_zlib.error)
+
+_JSON_PIECE = 1 << 26
+_JSON_STEP = 1 << 18
 _CSV_BYTES = 1 << 23
 _PARQUET_ROWS = 1 << 19
 
@@ -31,36 +33,42 @@ def pieces(source: Source, files: Files) -> Iterator[pa.Table]:
     address = source.file.address
     try:
         with files.open(source.file) as stream:
-            unpacked = igzip.open(stream) if source.layout.gzipped else stream
+            unpacked = _gunzip(stream) if source.layout.gzipped else stream
             yield from read(unpacked, source.layout)
     except EOFError as error:
         raise InputError(f"{address} is a gzip file that is cut short: fetch it again") from error
-    except (gzip.BadGzipFile, isal_zlib.IsalError) as error:
+    except (gzip.BadGzipFile, _GzipError) as error:
         raise InputError(f"{address} is a damaged gzip file ({error}): fetch it again") from error
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{address} is damaged ({' '.join(str(error).split())[:200]}): fetch it again") from error
 
 
 def _json(stream: BinaryIO, _: Layout) -> Iterator[pa.Table]:
-    first = 1
-    chunks = _lines(stream)
-    while held := list(islice(chunks, _JSON_CHUNKS)):
-        lines = pa.chunked_array(held)
-        yield _without_blanks(pa.table({"origin": np.arange(first, first + len(lines)), "line": lines}))
+    """The lines are views of one buffer, which the next piece overwrites."""
+    # A GzipFile's own readinto copies what it reads. The reader inside it unpacks straight into the buffer.
+    read_into = cast(io.BufferedReader, getattr(stream, "_buffer", stream)).readinto
+    buffer = np.empty(_JSON_PIECE, np.uint8)
+    filled, first, ended = 0, 1, False
+    while not ended:
+        bounds = [np.zeros(1, np.int64)]
+        # In steps that fit the processor's cache, so that looking for the lines' ends costs no trip to memory.
+        while filled < _JSON_PIECE and not ended:
+            step = buffer[filled : filled + _JSON_STEP]
+            taken = read_into(step.data)
+            if ended := not taken:
+                step[0], taken = ord("\n"), 1
+            bounds.append(np.flatnonzero(step[:taken] == ord("\n")) + (filled + 1))
+            filled += taken
+        offsets = np.concatenate(bounds).astype(np.int32)
+        if len(offsets) == 1:
+            raise OSError(f"line {first:,} never ends")
+        if first == 1 and buffer[:filled][:3].tobytes() == codecs.BOM_UTF8:
+            offsets[0] = len(codecs.BOM_UTF8)
+        lines = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, [None, *map(pa.py_buffer, (offsets, buffer))])
+        yield _without_blanks(pa.table({"origin": np.arange(first, first + len(lines)), "line": _text(lines)}))
         first += len(lines)
-
-
-def _lines(stream: BinaryIO) -> Iterator[pa.Array]:
-    """Arrays that are views of the blocks as they were read, with each line that straddles two in between."""
-    block = stream.read(_JSON_BLOCK).removeprefix(codecs.BOM_UTF8)
-    is_end = np.empty(_JSON_BLOCK, np.bool_)
-    while block:
-        ends = np.flatnonzero(np.equal(np.frombuffer(block, np.uint8), ord("\n"), out=is_end[: len(block)])) + 1
-        offsets = np.concatenate([[0], ends]).astype(np.int32)
-        yield _text(pa.Array.from_buffers(pa.binary(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(block)]))
-        if rest := block[offsets[-1] :]:
-            yield _text(pa.array([rest + stream.readline(_LONGEST_LINE)]))
-        block = stream.read(_JSON_BLOCK)
+        filled -= int(offsets[-1])
+        buffer[:filled] = buffer[offsets[-1] : offsets[-1] + filled].copy()
 
 
 def _text(values: pa.Array) -> pa.Array:
@@ -71,8 +79,10 @@ def _text(values: pa.Array) -> pa.Array:
 
 
 def _without_blanks(piece: pa.Table) -> pa.Table:
-    blank = pc.ascii_is_space(piece["line"])
-    return piece.filter(pc.invert(blank)) if pc.any(blank).as_py() else piece
+    blank = pc.ascii_is_space(piece["line"]).to_numpy()
+    if blank[:-1].any():
+        return piece.filter(pa.array(~blank))
+    return piece.slice(0, len(piece) - int(blank[-1]))  # the usual case, which needs no copy
 
 
 def _raw(columns: dict[str, pa.Array], origin: range, corrupt: bool = False) -> pa.Table:

@@ -27,7 +27,7 @@ SCHEMA = pa.schema(
 BYTES_AN_EVENT = 42
 """Without compression, which about halves it."""
 
-_EVENTS_A_BUCKET = 1_000_000
+_EVENTS_A_BUCKET = 2_000_000
 _MOST_BUCKETS = 256
 _ROWS_AT_ONCE = 500_000
 
