@@ -34,12 +34,20 @@ _ANYWHERE = {
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.hadoop.parquet.enable.dictionary": "false",
 }
+_JAVA_OPTIONS = (
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UseParallelGC",  # no pause matters here, and this collector spends the least CPU
+    # At its usual thresholds the optimising compiler is busy with Spark's start, while the loops over rows wait.
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=200000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+)
 _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    # No pause matters here, and this collector spends the least CPU.
-    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
+    "spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS),
 }
 
 
