@@ -44,9 +44,7 @@ def main() -> None:
     print(f"Self-comparisons of {BENCHMARKS} benchmarks with any `worse`: {alarms} of {asked.trials}")
     slowed = [each for trial in simulate(asked.trials // 5, 0.1, asked.seed) for each in trial]
     found = [each.rounds for each in slowed if each.verdict == "worse"]
-    print(
-        f"Benchmarks 10% slower that are `worse`: {len(found)} of {len(slowed)}, in a median of {np.median(found):g} rounds"
-    )
+    print(f"Benchmarks 10% slower that are `worse`: {len(found)} of {len(slowed)}; median rounds: {np.median(found):g}")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ class Airflow:
         session = requests.Session()
         session.trust_env = False
         reply = session.post(f"{self.address}/auth/token", json={"username": user, "password": self.passwords[user]})
-        session.headers |= {"Authorization": f"Bearer {reply.json()['access_token']}", "Connection": "close"}
+        session.headers.update(Authorization=f"Bearer {reply.json()['access_token']}", Connection="close")
         return session
 
     def get(self, path):

@@ -25,7 +25,7 @@ class Nights:
         self.history = History.merged([self.history, History.of(make_result(self.run, values, **fields), trigger)])
         if trigger != "import":
             history = self.history.without(self.ledger.excluded)
-            self.ledger = advance(self.ledger, history, self.run, [experiment] if experiment else [], 0.03)
+            self.ledger = advance(self.ledger.announced(), history, self.run, [experiment] if experiment else [], 0.03)
             self.news += [(each.kind, each.news) for each in self.ledger.findings if each.news]
 
     def many(self, count, sigma=0.01, levels=None, **fields):
@@ -221,3 +221,58 @@ def test_changes_in_imported_history_send_no_alert(nights, slow_imports):
     assert nights.news == []
     nights.many(5, levels={"a": 4})
     assert nights.only.state == "confirmed"
+
+
+def test_a_modest_regression_that_is_fixed_the_next_day_resolves(nights):
+    nights.many(30, sigma=0.03)
+    nights.night({"a": 1.16}, compared({"a": 1.15}, culprit=("lib", "1", "2")), versions=NEW)
+    nights.many(8, sigma=0.03, versions=NEWER)
+    assert nights.news[:2] == [("regression", "new"), ("regression", "resolved")]
+
+
+def test_a_small_regression_does_not_resolve_on_a_lucky_night(nights):
+    nights.many(40, sigma=0.02)
+    nights.many(150, sigma=0.02, levels={"a": 1.06})
+    assert ("regression", "new") in nights.news
+    assert [each.state for each in nights.ledger.findings if each.is_established] == ["confirmed"]
+
+
+def test_a_noisy_first_night_does_not_make_the_second_a_recovery(nights):
+    nights.night({"a": 1}, versions=OLD)
+    nights.night({"a": 1.6}, compared({"a": 1.12}, culprit=("lib", "1", "2")), versions=NEW)
+    nights.many(20, levels={"a": 1.12}, versions=NEW)
+    assert nights.news == [("regression", "new")]
+
+
+def test_a_return_to_an_earlier_level_is_a_regression(nights):
+    nights.night({"a": 4}, versions=OLD)
+    nights.night({"a": 2}, compared({"a": 0.5}), versions=NEW)
+    nights.night({"a": 0.5}, compared({"a": 0.25}), versions=NEWER)
+    nights.night({"a": 2}, compared({"a": 4}), versions={"lib": "4"})
+    assert (nights.only.news, nights.only.worst.ratio) == ("new", 4)
+
+
+def test_a_series_that_has_recovered_can_regress_anew_while_its_finding_is_open(nights):
+    nights.decide("ack", nights.regress().id)
+    nights.night({"a": 3, "b": 1}, versions=NEWER)
+    nights.night(
+        {"a": 3, "b": 1.8}, compared({"b": 1.8}, culprit=("other", None, "1")), versions=NEWER | {"other": "1"}
+    )
+    assert {each.culprits[0].package: each.news for each in nights.open} == {"lib": None, "other": "new"}
+
+
+def test_excluding_the_run_that_resolved_a_finding_opens_it_again(nights):
+    opened = nights.regress()
+    nights.night({"a": 1, "b": 1}, versions=OLD)
+    assert nights.open == []
+    nights.decide("exclude", nights.run.id)
+    nights.many(3, levels={"a": 3, "b": 2}, versions=NEW)
+    assert (nights.only.id, nights.only.state) == (opened.id, "confirmed")
+
+
+def test_a_culprit_is_not_lost_beside_a_larger_slowdown_that_has_none(nights):
+    nights.night({"a": 1, "b": 1}, versions=OLD)
+    experiment = compared({"a": 3, "b": 2}, culprit=("lib", "1", "2"))
+    explains_b = experiment.culprits[0].but(cases=[("b", "time")])
+    nights.night({"a": 3, "b": 2}, experiment.but(culprits=[explains_b]), versions=NEW)
+    assert {each.worst.series.benchmark: len(each.culprits) for each in nights.open} == {"a": 0, "b": 1}

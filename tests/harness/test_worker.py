@@ -40,7 +40,8 @@ def test_a_failing_case_loses_itself_alone(make_job):
 
 def test_a_timeout_ends_the_whole_tree(make_job, space):
     body = """
-orphan = subprocess.check_output('setsid sh -c "trap \\'\\' TERM; exec sleep 600" >/dev/null 2>&1 & echo $!', shell=True)
+stubborn = 'setsid sh -c "trap \\'\\' TERM; exec sleep 600" >/dev/null 2>&1 & echo $!'
+orphan = subprocess.check_output(stubborn, shell=True)
 scrubbed = subprocess.Popen(['/bin/sleep', '600'], env={})
 probe.send('started', pids=[os.getpid(), int(orphan), scrubbed.pid])
 time.sleep(600)"""

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from nightbench.model.errors import Damaged, NewerFormat
 from nightbench.model.measurement import TIME, Measurement, Target
-from nightbench.model.redaction import redact
+from nightbench.model.redaction import redact, with_login, without_login
 from nightbench.model.run import RUN_ID, Run, run_id
 from nightbench.model.series import Series
 from nightbench.model.units import change, quantity
@@ -76,3 +76,21 @@ def test_changes_read_well():
 def test_secrets_and_logins_are_redacted():
     text = "https://bob:hunter2@host/x git+ssh://git@host/y said s3cr3t-token"
     assert redact(text, ["s3cr3t-token", ""]) == "https://host/x git+ssh://git@host/y said ***"
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        ("p @ git+https://u:p@ss@host/p.git@main", "p @ git+https://host/p.git@main"),
+        ("p @ git+https://token@host/p.git", "p @ git+https://host/p.git"),
+        ("p @ https://host/p.whl?private_token=abc#sha256=1", "p @ https://host/p.whl#sha256=1"),
+        ("p @ git+ssh://deploy@host/p.git@main", "p @ git+ssh://deploy@host/p.git@main"),
+    ],
+)
+def test_a_subject_s_login_is_dropped_and_can_be_put_back(given, stored):
+    assert without_login(given) == stored
+    assert with_login(stored, ["numpy", given]) == given
+
+
+def test_a_badly_encoded_name_can_be_stored():
+    assert redact("caf\udce9.log") == "caf?.log"

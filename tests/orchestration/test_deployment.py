@@ -172,7 +172,7 @@ def triage_in_a_browser(airflow, run, finding):
         expect(report.locator("h1")).to_have_text("Nights")
 
         page.goto(f"{airflow.address}/dags/nightly/runs/{run}")
-        page.get_by_role("link", name="Report").click()
+        page.get_by_role("link", name="Report", exact=True).click()
         expect(report.locator("h1")).to_contain_text("regressed")
         report.locator("iframe").first.scroll_into_view_if_needed()
         frame = report.frame_locator("iframe").first.locator("g.frame", has_text="load_short_binunicode").first

@@ -22,7 +22,7 @@ _STRENGTH: tuple[Evidence, ...] = ("none", "repeated", "history", "experiment")
 
 
 def advance(before: Ledger, history: History, run: Run, experiments: Sequence[Experiment], effect: float) -> Ledger:
-    """`history` ends with this run, and leaves out the excluded ones."""
+    """`history` ends with this run, and leaves out the excluded ones. News that `before` holds stays news."""
     suspects = find_suspects(before, history, run.id, effect)
     rulings = [ruling for suspect in suspects if (ruling := rule(suspect, experiments, effect))]
     upheld = {ruling.suspect.shift.series.id for ruling in rulings}
@@ -36,6 +36,7 @@ def advance(before: Ledger, history: History, run: Run, experiments: Sequence[Ex
         run=run.id,
         findings=tuple(sorted(night.findings.values(), key=lambda each: (not each.is_open, -each.worst.size, each.id))),
         anchors=night.anchors,
+        analysed={each.suite: each.attempt for each in history.origins if each.run == run.id},
         dismissed=tuple(
             each.shift.series.id
             for each in suspects
@@ -73,11 +74,10 @@ class _Night:
         self.findings: dict[str, Finding] = {}
         self.suspicions: dict[str, Finding] = {}
         """Earlier nights' suspected findings, until one of tonight's groups takes them over."""
-        for finding in (each.but(news=None) for each in before.findings):
+        for finding in before.findings:
             if finding.is_open and finding.is_established:
                 self.findings[finding.id] = followed = follow(finding, history, run.id, effect)
-                if not followed.is_open:
-                    self.anchors |= {shift.series.id: run.id for shift in finding.shifts}
+                self.anchors |= {shift.series.id: run.id for shift in followed.shifts if shift.recovered == run.id}
             elif finding.is_open:
                 self.suspicions[finding.id] = finding
             else:
@@ -85,6 +85,9 @@ class _Night:
                 age = run_start(run.id) - run_start(finding.closed or run.id)
                 if age < (_DISMISSED_ARE_KEPT if dismissed else CLOSED_ARE_KEPT):
                     self.findings[finding.id] = finding
+        self.from_before = {
+            key for key, each in self.findings.items() if each.is_established or each.state == "accepted"
+        }
 
     def worsen(self, ruling: Ruling) -> bool:
         """If the series is in a confirmed finding already, a further slowdown belongs to that one."""
@@ -92,11 +95,10 @@ class _Night:
         if not ruling.is_established or ruling.suspect.kind != "regression":
             return False
         for finding in self.findings.values():
-            for old in finding.shifts if finding.is_open else ():
+            for old in finding.unrecovered if finding.is_open else ():
                 if old.series.id == new.series.id:
                     self.anchors[new.series.id] = new.first_run
-                    if (new.level > old.level) == (new.series.metric.better == "lower"):
-                        self.findings[finding.id] = _worsened(finding, old, ruling)
+                    self.findings[finding.id] = _worsened(finding, old, ruling)
                     return True
         return False
 
@@ -104,8 +106,8 @@ class _Night:
         fresh = self._finding(group)
         if fresh.is_established:
             self.anchors |= {shift.series.id: shift.first_run for shift in fresh.shifts}
-            if known := next((each for each in self.findings.values() if _same_cause(each, fresh)), None):
-                self.findings[known.id] = known.but(shifts=_largest_first([*known.shifts, *fresh.shifts]))
+            if known := next((each for each in self.findings.values() if self._takes_in(each, fresh)), None):
+                self.findings[known.id] = _joined(known, fresh)
                 return
         series = {shift.series.id for shift in fresh.shifts} if fresh.kind == "regression" else set()
         for earlier in self.suspicions.values():
@@ -133,6 +135,17 @@ class _Night:
                 shifts=tuple(latest),
             )
 
+    def _takes_in(self, known: Finding, fresh: Finding) -> bool:
+        """A series whose change took longer to show joins its finding, without a new announcement."""
+        if known.id not in self.from_before or known.kind != fresh.kind or known.state == "resolved":
+            return False
+        if {shift.series.id for shift in known.shifts} & {shift.series.id for shift in fresh.shifts}:
+            return False
+        if known.culprits and fresh.culprits:
+            return known.is_open and _cause(fresh.culprits[0]) in map(_cause, known.culprits)
+        began = fresh.worst.series.suite, fresh.worst.first_run
+        return any((shift.series.suite, shift.first_run) == began for shift in known.shifts)
+
     def _unmeasured(self, finding: Finding) -> tuple[Shift, ...]:
         return tuple(shift for shift in finding.shifts if shift.series.id not in self.measured)
 
@@ -144,7 +157,7 @@ class _Night:
             opened=earlier.opened,
             decisions=earlier.decisions,
             state=earlier.state if keeps_state else fresh.state,
-            news=fresh.news if fresh.is_established else None,
+            news=fresh.news if fresh.is_established else earlier.news,
             shifts=fresh.shifts
             if fresh.is_established
             else _largest_first([*self._unmeasured(earlier), *fresh.shifts]),
@@ -179,20 +192,18 @@ class _Night:
         )
 
 
-def _same_cause(known: Finding, fresh: Finding) -> bool:
-    """A series whose change took longer to show joins its finding without a new announcement."""
-    if known.kind != fresh.kind or known.state == "resolved" or not (known.is_established or known.state == "accepted"):
-        return False
-    if known.culprits and fresh.culprits:
-        return known.is_open and _cause(fresh.culprits[0]) in map(_cause, known.culprits)
-    began = fresh.worst.series.suite, fresh.worst.first_run
-    return any((shift.series.suite, shift.first_run) == began for shift in known.shifts)
+def _joined(known: Finding, fresh: Finding) -> Finding:
+    explained = fresh if fresh.culprits and not known.culprits else known
+    shifts = _largest_first([*known.shifts, *fresh.shifts])
+    return known.but(
+        shifts=shifts, culprits=explained.culprits, command=explained.command, flame_graph=explained.flame_graph
+    )
 
 
 def _worsened(finding: Finding, old: Shift, ruling: Ruling) -> Finding:
     new, culprit = ruling.suspect.shift, ruling.culprit
     is_new_cause = culprit is not None and _cause(culprit) not in map(_cause, finding.culprits)
-    shift = old.but(level=new.level, latest=new.latest, interval=None, recovered=False)
+    shift = old.but(level=new.level, latest=new.latest, interval=None, first_run=new.first_run)
     return finding.but(
         shifts=_largest_first([*finding.shifts, shift]),
         state="muted" if finding.state == "muted" else "confirmed",

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightbench.analysis.paired import refutes
 from nightbench.analysis.suspects import Suspect
@@ -52,7 +52,7 @@ def _compared(suspect: Suspect, experiment: Experiment, comparison: Comparison, 
         shown = (each for each in experiment.profiles if each.package == (culprit.package if culprit else ""))
         pair = next(shown, None) if suspect.kind == "regression" else None
         return Ruling(
-            suspect,
+            _no_larger_than(suspect, comparison.ratio),
             "experiment",
             " ".join(experiment.notes)
             if suspect.kind == "regression" and (not culprit or len(culprit.commits) > 1)
@@ -68,3 +68,11 @@ def _compared(suspect: Suspect, experiment: Experiment, comparison: Comparison, 
     if suspect.settled and suspect.persists_at(comparison.head):
         return Ruling(suspect, "history", "The last good subject now measures the same, so look at the machine.")
     return None
+
+
+def _no_larger_than(suspect: Suspect, ratio: float | None) -> Suspect:
+    """A noisy night overstates a real change, and the next night would then pass for a recovery."""
+    shift = suspect.shift
+    if ratio is None or abs(shift.baseline * ratio - shift.baseline) >= abs(shift.level - shift.baseline):
+        return suspect
+    return replace(suspect, shift=shift.but(level=shift.baseline * ratio))

@@ -104,14 +104,10 @@ def find_suspects(ledger: Ledger, history: History, run: str, minimum_effect: fl
     watched = {
         s.series.id: s for each in ledger.findings if each.is_open and not each.is_established for s in each.shifts
     }
-    still_open = {s.series.id for each in ledger.findings if each.is_open and each.is_established for s in each.shifts}
-    announced = {
-        shift.series.id: shift.level
-        for finding in ledger.findings
-        if finding.state != "resolved" and (finding.is_established or finding.state == "accepted")
-        for shift in finding.shifts
-        if shift.first_run <= ledger.anchors.get(shift.series.id, "")
+    still_open = {
+        s.series.id for each in ledger.findings if each.is_open and each.is_established for s in each.unrecovered
     }
+    announced = _announced_levels(ledger)
     suspects = []
     for key in history.measured_in(run):
         track = history.tracks[key]
@@ -125,6 +121,14 @@ def find_suspects(ledger: Ledger, history: History, run: str, minimum_effect: fl
             continue  # the same change, now placed a few nights later
         suspects.append(suspect)
     return sorted(suspects, key=lambda each: each.shift.size, reverse=True)
+
+
+def _announced_levels(ledger: Ledger) -> dict[str, float]:
+    """By series: the level that its newest change led to, if a finding has dealt with that."""
+    dealt_with = (each for each in ledger.findings if each.is_established or each.state == "accepted")
+    shifts = sorted((shift for each in dealt_with for shift in each.shifts), key=lambda shift: shift.first_run)
+    newest = {shift.series.id: shift for shift in shifts}
+    return {key: shift.level for key, shift in newest.items() if shift.first_run == ledger.anchors.get(key)}
 
 
 def _assess(view: View, anchor: int, watched: Shift | None, effect: float) -> Suspect | None:

@@ -42,9 +42,20 @@ def _triaged(ledger: Ledger, decision: Decision) -> Ledger:
 
 
 def _without_run(ledger: Ledger, decision: Decision) -> Ledger:
-    """A finding that began in the run, or was measured against it, is withdrawn, unless an experiment showed it."""
+    """A finding that began in the run, or was measured against it, is withdrawn, unless an experiment showed it.
+
+    A recovery that the run showed is undone.
+    """
     findings, anchors = [], dict(ledger.anchors)
     for finding in ledger.findings:
+        if undone := [shift for shift in finding.shifts if shift.recovered == decision.about]:
+            anchors |= {shift.series.id: shift.first_run for shift in undone}
+            shifts = (
+                each.but(recovered=None, latest=each.level) if each in undone else each for each in finding.shifts
+            )
+            finding = finding.but(shifts=tuple(shifts))
+            if finding.state == "resolved":
+                finding = finding.but(state="confirmed", news=None, closed=None, remark="")
         rests_on_it = all(decision.about in (shift.first_run, shift.good_run) for shift in finding.shifts)
         if finding.is_open and rests_on_it and finding.evidence != "experiment":
             for shift in finding.shifts:

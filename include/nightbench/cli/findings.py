@@ -27,11 +27,11 @@ def show(
         return
     import json
 
-    from nightbench.night.context import Context
+    from nightbench.cli.own_airflow import open_context
     from nightbench.night.triage import current_ledger
     from nightbench.report import wording
 
-    findings = [each for each in current_ledger(Context.open().store).findings if everything or each.is_open]
+    findings = [each for each in current_ledger(open_context().store).findings if everything or each.is_open]
     if as_json:
         print(json.dumps([each.model_dump(mode="json") for each in findings], indent=2))
     elif findings:
@@ -78,11 +78,11 @@ def accept(finding: FindingId, why: Why = "", who: Who = None) -> None:
 
 
 def record(action: "Action", about: str, who: str | None, why: str, until: date | None = None) -> str:
-    from nightbench.night.context import Context
+    from nightbench.cli.own_airflow import open_context
     from nightbench.night.report import refresh_findings_page
     from nightbench.night.triage import decide
 
-    store = Context.open().store
+    store = open_context().store
     decision = decide(store, action, about, who=decider(who), why=why, until=until)
     refresh_findings_page(store)
     return decision.about

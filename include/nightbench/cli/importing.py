@@ -41,15 +41,15 @@ def command(
     ] = None,
 ) -> None:
     """Add other tools' results, or an export, to the history. The format is told from the content."""
+    from nightbench.cli.own_airflow import open_context
     from nightbench.harness.testbed import describe_testbed
-    from nightbench.night.context import Context
     from nightbench.night.importing import plan_import, store_import
     from nightbench.night.incoming import Placement, read_all
     from nightbench.readers.dates import moment
     from nightbench.readers.reading import Hints
     from nightbench.store.index import load_history
 
-    context = Context.open()
+    context = open_context()
     columns = tuple(parameter or ()), tuple(ignore or ())
     hints = Hints(date_order, decimal, _zone(timezone), tuple(higher or ()), *columns, timed=not time)
     incoming = read_all(files, hints, Placement(suite, testbed, group, moment(time, hints, "--time") if time else None))

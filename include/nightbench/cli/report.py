@@ -14,12 +14,12 @@ def command(
 ) -> None:
     """Write a run's report again, from the store alone. It never measures or sends."""
     from nightbench.cli.night_output import print_night
-    from nightbench.night.context import Context
+    from nightbench.cli.own_airflow import open_context
     from nightbench.night.notify import report_address
     from nightbench.night.report import write_report, write_site
     from nightbench.store.index import load_history
 
-    context = Context.open()
+    context = open_context()
     store = context.store
     history = load_history(store, rebuild=rebuild)
     run = run or max(set(store.run_ids()) - history.imported_runs, default=None)

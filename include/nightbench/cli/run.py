@@ -15,9 +15,9 @@ def command(
 ) -> None:
     """Run a night for some suites, without Airflow."""
     from nightbench.cli.night_output import finish
+    from nightbench.cli.own_airflow import open_context
     from nightbench.model.result import Result
     from nightbench.night.begin import plan_run
-    from nightbench.night.context import Context
     from nightbench.night.whole import run_night
 
     def show_tables(result: Result) -> None:
@@ -25,5 +25,5 @@ def command(
         for table in result.tables:
             print_table(table.columns, table.rows, table.title + labels)
 
-    context = Context.open()
+    context = open_context()
     finish(context, run_night(context, plan_run(context, preset.value, suites, only=only or ()), show_tables))

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import Workspace
 from nightbench.model.experiment import Commit
+from nightbench.model.redaction import without_login
 
 _PIN = re.compile(r"(?P<before>.* @ git\+(?P<repository>.+)@)(?P<commit>[0-9a-f]{40,64})(?P<after>(#.*)?)")
 
@@ -34,4 +35,7 @@ def commits_between(base_pin: str, head_pin: str, workspace: Workspace, deadline
     span = f"{base['commit']}..{head['commit']}"
     git("log", "--first-parent", "--ancestry-path", "--reverse", "--format=%H %s", f"--output={listing}", span)
     lines = (line.partition(" ") for line in listing.read_text(errors="replace").split("\n") if line)
-    return [Step(Commit(id=commit, title=title), head["before"] + commit + head["after"]) for commit, _, title in lines]
+    return [
+        Step(Commit(id=commit, title=title), without_login(head["before"]) + commit + head["after"])
+        for commit, _, title in lines
+    ]

@@ -19,7 +19,7 @@ from nightbench.harness.locks import file_lock, remove_folder
 from nightbench.harness.processes import Workspace
 from nightbench.model.document import digest
 from nightbench.model.errors import NightbenchError, TimedOut
-from nightbench.model.redaction import without_login
+from nightbench.model.redaction import with_login, without_login
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,15 @@ class Subjects:
     home: Path
     workspace: Workspace
     deadline: Deadline
+    configured: Sequence[str] | Path | None = None
+    """The subject as the user gave it. Environments are built on its interpreter, or with its addresses' logins."""
+
+    @property
+    def python(self) -> Path:
+        return self.configured if isinstance(self.configured, Path) else Path(sys.executable)
+
+    def reachable(self, pin: str) -> str:
+        return pin if self.configured is None or isinstance(self.configured, Path) else with_login(pin, self.configured)
 
     def prepare(self, subject: Sequence[str] | Path | None, needs: Sequence[str] | None) -> Environment:
         """The environment for a `subject` setting. `needs` is what the suite imports, or None if that is unknown."""
@@ -62,16 +71,16 @@ class Subjects:
     def build(self, pins: Iterable[str]) -> Environment:
         """Exactly these packages and no others, so that a bisection can mix two resolutions."""
         pins = sorted(pins)
-        folder = self.home / ENVIRONMENTS / environment_name(pins)
+        folder = self.home / ENVIRONMENTS / environment_name(pins, self.python)
         python = folder / "bin" / "python"
         with file_lock(self.home / ENVIRONMENTS / ".lock"):
             if not ((folder / LAST_USED).exists() and python.exists()):
                 log.info("Building an environment of %d packages", len(pins))
                 listing = self.workspace.subfolder("build") / "pins.txt"
-                listing.write_text("".join(f"{pin}\n" for pin in pins))
+                listing.write_text("".join(f"{self.reachable(pin)}\n" for pin in pins))
                 remove_folder(folder)
                 try:
-                    self._uv("venv", "--no-project", "--python", sys.executable, folder)
+                    self._uv("venv", "--no-project", "--python", self.python, folder)
                     # Compiled now, or the first round of a comparison would pay for it.
                     self._uv("pip", "install", "--no-deps", "--compile-bytecode", "--python", python, "-r", listing)
                 except BaseException:
@@ -128,8 +137,8 @@ class Subjects:
                 )
 
 
-def environment_name(pins: Iterable[str]) -> str:
-    return digest(sys.version, sorted(map(without_login, pins)), length=16)
+def environment_name(pins: Iterable[str], python: Path = Path(sys.executable)) -> str:
+    return digest(python.resolve(), sorted(map(without_login, pins)), length=16)
 
 
 def is_path(requirement: str) -> bool:

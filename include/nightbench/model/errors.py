@@ -36,6 +36,10 @@ class TimedOut(NightbenchError):
     """The time allowed ran out."""
 
 
+class Caveat(NightbenchError):
+    """A night will run, but not as well as it could."""
+
+
 def explain(error: BaseException) -> str:
     """The cause of any error, fit for a report."""
     if isinstance(error, NightbenchError):

@@ -1,7 +1,7 @@
 """Changes whose state lasts across nights, and people's decisions about them."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import AwareDatetime
 
@@ -42,7 +42,8 @@ class Shift(Value):
     first_run: str
     interval: tuple[float, float] | None = None
     """Of the ratio, from the paired comparison."""
-    recovered: bool = False
+    recovered: str | None = None
+    """The run in which it was back at its baseline. From then on the series is free of this finding."""
 
     @property
     def ratio(self) -> float | None:
@@ -84,6 +85,10 @@ class Finding(Value):
         return self.evidence in ("history", "experiment")
 
     @property
+    def unrecovered(self) -> tuple[Shift, ...]:
+        return tuple(shift for shift in self.shifts if not shift.recovered)
+
+    @property
     def worst(self) -> Shift:
         return self.shifts[0]
 
@@ -98,5 +103,10 @@ class Ledger(Document):
     excluded: tuple[str, ...] = ()
     applied: tuple[str, ...] = ()
     """The decisions that it already reflects."""
+    analysed: dict[str, str] = {}
+    """By suite: the try that this night was judged on."""
     dismissed: tuple[str, ...] = ()
     """The series that were suspects this night and did not hold up."""
+
+    def announced(self) -> Self:
+        return self.but(findings=tuple(each.but(news=None) for each in self.findings))

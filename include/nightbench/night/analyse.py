@@ -11,7 +11,7 @@ from nightbench.model.finding import Ledger
 from nightbench.model.run import Run, run_start
 from nightbench.night.context import Context
 from nightbench.night.spool import deliver_spooled
-from nightbench.night.triage import stored_ledger, with_decisions
+from nightbench.night.triage import kept_ledger, stored_ledger, with_decisions
 from nightbench.store import keys
 from nightbench.store.history import History
 from nightbench.store.index import load_history
@@ -30,10 +30,14 @@ class Past:
     """From before the run, with every decision so far."""
 
     @classmethod
-    def of(cls, store: Store, run: Run) -> Self:
-        history = load_history(store).until(run.id)
-        nights = sorted(set(history.runs) - history.imported_runs - {run.id})
-        ledger = with_decisions(store, stored_ledger(store, nights), run_start(run.id).date())
+    def of(cls, context: Context, run: Run, whole: History | None = None) -> Self:
+        store = context.store
+        history = (whole or load_history(store)).until(run.id)
+        ledger = stored_ledger(store, sorted(set(history.runs) - history.imported_runs - {run.id}))
+        # News that no channel took is announced by the next night.
+        if not context.settings.notify.has_channels or any(store.objects.entries(keys.receipts(ledger.run or run.id))):
+            ledger = ledger.announced()
+        ledger = with_decisions(store, ledger, run_start(run.id).date())
         return cls(history.without(ledger.excluded), ledger)
 
 
@@ -47,14 +51,25 @@ def stored_experiments(store: Store, run: str) -> list[Experiment]:
     return found
 
 
-def analyse(context: Context, run: Run, past: Past | None = None) -> Ledger:
-    """It can be repeated: the findings are worked out anew from the night before, with the experiments so far."""
-    store = context.store
-    if past is None:
-        deliver_spooled(context)
-        past = Past.of(store, run)
+def analyse(context: Context, run: Run) -> Ledger:
+    """It can be repeated: the findings are worked out anew from the night before, with the experiments so far.
+
+    If runs overlapped, or an old one was cleared, the later ones are worked out anew too, until one comes out the same.
+    """
+    deliver_spooled(context)
+    history = load_history(context.store)
+    ledger, changed = _analysed(context, run, history)
+    for later in sorted(other for other in set(history.runs) - history.imported_runs if other > run.id):
+        if changed and kept_ledger(context.store, later):
+            changed = _analysed(context, context.store.run(later), history)[1]
+    return ledger
+
+
+def _analysed(context: Context, run: Run, history: History) -> tuple[Ledger, bool]:
+    store, past = context.store, Past.of(context, run, history)
     experiments = stored_experiments(store, run.id)
     ledger = advance(past.ledger, past.history, run, experiments, context.settings.analysis.minimum_effect)
     ledger = with_decisions(store, ledger, run_start(run.id).date())
+    changed = ledger != kept_ledger(store, run.id)
     store.put(keys.findings(run.id), ledger)
-    return ledger
+    return ledger, changed

@@ -35,7 +35,7 @@ _SHARE_OF_WHAT_IS_LEFT = 0.7
 def confirm(context: Context, run: Run) -> Ledger:
     """An experiment that fails says so in its notes, and its suspects stay suspects."""
     deliver_spooled(context)
-    past, store = Past.of(context.store, run), context.store
+    past, store = Past.of(context, run), context.store
     if groups := _unchecked(context, run, past):
         with alone_on_host(context) as space:
             budget = Deadline(context.settings.analysis.budget)
@@ -50,7 +50,7 @@ def confirm(context: Context, run: Run) -> Ledger:
                 )
                 name = f"{tonight.suite}-{digest(tonight.attempt, experiment.cases)}"
                 store.put(keys.experiment(run.id, name), experiment)
-    return analyse(context, run, past)
+    return analyse(context, run)
 
 
 def _unchecked(context: Context, run: Run, past: Past) -> list[list[Suspect]]:

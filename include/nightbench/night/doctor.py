@@ -13,7 +13,7 @@ from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import Workspace
 from nightbench.harness.profiling import check_profiler
 from nightbench.harness.testbed import describe_testbed
-from nightbench.model.errors import NightbenchError
+from nightbench.model.errors import Caveat, NightbenchError
 from nightbench.model.units import count, quantity
 from nightbench.night.context import Context
 from nightbench.night.jobs import Bench
@@ -23,10 +23,6 @@ from nightbench.suites.trace.submission import java_obstacle
 LEAST_FREE_DISK = 5e9
 MOST_NOISE = 0.05
 _NOISE_SAMPLES = 40
-
-
-class Caveat(NightbenchError):
-    """A night will run, but not as well as it could."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,8 @@ def _settings(context: Context) -> str:
     settings = context.settings
     if settings.file is None:
         raise Caveat("There is no nightbench.toml here or in NIGHTBENCH_CONFIG: `nightbench init` writes one")
-    return f"{settings.file}, with {count(len(settings.enabled), 'suite')}, on testbed {describe_testbed(settings.testbed).name}"
+    testbed = describe_testbed(settings.testbed).name
+    return f"{settings.file}, with {count(len(settings.enabled), 'suite')}, on testbed {testbed}"
 
 
 def _store(context: Context) -> str:

@@ -1,8 +1,9 @@
 """Builds the jobs that suites are given, for the night's measuring and for experiments alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from nightbench.harness.deadline import Deadline, graceful_termination
@@ -25,16 +26,17 @@ class Bench:
     workspace: Workspace
     deadline: Deadline
     deployment: str = "local"
+    subject: Sequence[str] | Path | None = None
+    """Instead of the one in the settings."""
 
     @property
     def subjects(self) -> Subjects:
-        return Subjects(self.context.settings.home, self.workspace, self.deadline)
+        section = self.suite.settings
+        subject = self.subject or (section.subject if isinstance(section, SubjectSettings) else None)
+        return Subjects(self.context.settings.home, self.workspace, self.deadline, subject)
 
     def configured_subject(self) -> Environment:
-        section = self.suite.settings
-        return self.subjects.prepare(
-            section.subject if isinstance(section, SubjectSettings) else None, self.suite.needs
-        )
+        return self.subjects.prepare(self.subjects.configured, self.suite.needs)
 
     def job(self, environment: Environment, **options: Any) -> Job:
         return Job(

@@ -5,10 +5,9 @@ import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 
 from nightbench.analysis.changepoints import change_points
-from nightbench.model.errors import Damaged, NewerFormat
+from nightbench.model.errors import NewerFormat
 from nightbench.model.finding import Ledger
 from nightbench.model.run import Run
 from nightbench.model.summary import Nights, Summary
@@ -17,7 +16,7 @@ from nightbench.night.context import Context
 from nightbench.night.nights import reported_nights
 from nightbench.night.notify import message_of
 from nightbench.night.spool import deliver_spooled
-from nightbench.night.triage import current_ledger
+from nightbench.night.triage import current_ledger, kept_ledger
 from nightbench.report import site
 from nightbench.report.message import MOST_LISTED
 from nightbench.report.site import File
@@ -39,8 +38,8 @@ def write_report(context: Context, run: Run, *, every_series: bool = False) -> S
     store = context.store
     log.info("Writing the report")
     deliver_spooled(context)
-    ledger, problems = _findings(context, run)
     whole, results = load_history(store), store.results(run.id)
+    ledger, problems = _findings(context, run, results)
     history = whole.until(run.id).without(set(ledger.excluded) - {run.id})
     summary = summarise(run, results, history, ledger, problems, _notes(store, run, whole))
 
@@ -90,11 +89,11 @@ def refresh_findings_page(store: Store) -> None:
     store.objects.write(f"{keys.REPORTS}findings.html", findings_page(store))
 
 
-def _findings(context: Context, run: Run) -> tuple[Ledger, list[str]]:
-    """Worked out now if the analysis left none. If that fails too, the report comes all the same, and says so."""
-    with suppress(Damaged):
-        if ledger := context.store.find(keys.findings(run.id), Ledger):
-            return ledger, []
+def _findings(context: Context, run: Run, results: Results) -> tuple[Ledger, list[str]]:
+    """Worked out now if the analysis left none, or a result came after it. If that fails, the report still comes."""
+    ledger, tries = kept_ledger(context.store, run.id), {name: each.attempt for name, each in results.counted.items()}
+    if ledger and tries.items() <= ledger.analysed.items():
+        return ledger, []
     try:
         return analyse(context, run), []
     except NewerFormat:
@@ -112,7 +111,7 @@ def _notes(store: Store, run: Run, history: History) -> list[str]:
 
 
 def _night_files(store: Store, summary: Summary, results: Results, history: History) -> Iterator[File]:
-    from nightbench.report.night_pages import night_page, suite_pages
+    from nightbench.report.night_pages import cause_graphs, night_page, suite_pages
     from nightbench.report.plots import shift_plot
 
     experiments = stored_experiments(store, summary.run)
@@ -125,7 +124,12 @@ def _night_files(store: Store, summary: Summary, results: Results, history: Hist
                 keys.finding_plot(summary.run, finding.id).removeprefix(keys.REPORTS),
                 shift_plot(track, finding.worst),
             )
-    yield from night_page(summary, history, experiments)
+    yield from cause_graphs(summary.run, experiments)
+    for other in {each.flame_graph.partition("/")[0] for each in summary.listed("new") if each.flame_graph} - {
+        summary.run
+    }:
+        yield from cause_graphs(other, stored_experiments(store, other))  # that night may have ended before its report
+    yield night_page(summary, history)
 
 
 def _write(store: Store, files: Iterable[File]) -> None:

@@ -15,15 +15,17 @@ log = logging.getLogger(__name__)
 LONGEST_REASON = 2000
 
 
+def kept_ledger(store: Store, run: str) -> Ledger | None:
+    try:
+        return store.find(keys.findings(run), Ledger)
+    except Damaged as error:
+        log.warning("%s; going on from the night before it", error)
+        return None
+
+
 def stored_ledger(store: Store, runs: list[str]) -> Ledger:
     """That of the newest of these runs that has one."""
-    for run in reversed(runs):
-        try:
-            if ledger := store.find(keys.findings(run), Ledger):
-                return ledger
-        except Damaged as error:
-            log.warning("%s; going on from the night before it", error)
-    return Ledger()
+    return next(filter(None, (kept_ledger(store, run) for run in reversed(runs))), Ledger())
 
 
 def with_decisions(store: Store, ledger: Ledger, today: date | None = None) -> Ledger:

@@ -38,11 +38,14 @@ class Flames:
     difference: str | None = None
 
 
-def night_page(summary: Summary, history: History, experiments: Sequence[Experiment]) -> Iterator[File]:
+def cause_graphs(run: str, experiments: Sequence[Experiment]) -> Iterator[File]:
     for pair in (pair for experiment in experiments for pair in experiment.profiles):
-        yield f"{summary.run}/{pair.file}", differential_flame_graph(pair.base, pair.head, pair.title).encode()
+        yield f"{run}/{pair.file}", differential_flame_graph(pair.base, pair.head, pair.title).encode()
+
+
+def night_page(summary: Summary, history: History) -> File:
     charts = small_charts(summary.listed("new")[:CARDS_A_SECTION], history)
-    yield page(f"{summary.run}/index.html", "night.html", summary=summary, charts=charts, cards=CARDS_A_SECTION)
+    return page(f"{summary.run}/index.html", "night.html", summary=summary, charts=charts, cards=CARDS_A_SECTION)
 
 
 def suite_pages(

@@ -1,6 +1,7 @@
 """The `[notify]` section."""
 
 import re
+from email.utils import formataddr
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -9,9 +10,10 @@ from nightbench.model.section import Duration, Secret, Section
 
 
 def _mail_address(text: str) -> str:
-    if not re.fullmatch(r"([^<>@\r\n]*<)?[^\s<>@,]+@[^\s<>@,]+(?(1)>)", text):
+    match = re.fullmatch(r"(?:([^<>@\r\n]*)<)?([^\s<>@,]+@[^\s<>@,]+)(?(1)>)", text)
+    if not match or not match[2].isascii():
         raise ValueError(f"{text!r} is not a mail address")
-    return text
+    return formataddr(((match[1] or "").strip(' "'), match[2]))
 
 
 def _web_address(text: str) -> str:
@@ -44,3 +46,7 @@ class NotifySettings(Section):
     heartbeat_url: Secret | None = None
     max_silence: Duration = 26 * 3600
     """How old the newest scheduled night's report may be before `check` fails."""
+
+    @property
+    def has_channels(self) -> bool:
+        return bool(self.to or self.webhook_url or self.webhook_conn_id)

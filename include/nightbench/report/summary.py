@@ -27,7 +27,7 @@ def summarise(
 ) -> Summary:
     """`history` ends with this run."""
     findings = tuple(each for each in ledger.findings if each.is_open or each.news)
-    standings = {shift.series.id: _standing(each) for each in findings for shift in each.shifts if not shift.recovered}
+    standings = {shift.series.id: _standing(each) for each in findings for shift in each.unrecovered}
     suites = {}
     for name in dict.fromkeys([*run.suites, *results.counted, *run.skipped]):
         if result := results.counted.get(name):
@@ -64,7 +64,7 @@ def summarise(
 
 def _is_unanswered(finding: Finding, measured: set[str]) -> bool:
     """A confirmed slowdown that this night saw, and that nobody has acknowledged, muted or accepted."""
-    seen = any(shift.series.id in measured and not shift.recovered for shift in finding.shifts)
+    seen = any(shift.series.id in measured for shift in finding.unrecovered)
     return seen and finding.is_open and finding.state == "confirmed"
 
 

@@ -54,10 +54,13 @@ def load_history(store: Store, *, save: bool = True, rebuild: bool = False) -> H
     held = History.merged(history for history, _ in parts).without(gone | stale) if known else History()
     history = History.merged([held, *_read_runs(store, stale)])
     if save and (stale or gone or len(listed) > 1):
-        runs = sorted((set(known) | present | set(history.runs)) - gone)
-        store.objects.write(f"{keys.HISTORY}{uuid.uuid4().hex}.parquet", _encode(history, runs))
+        save_history(store, history, sorted((set(known) | present | set(history.runs)) - gone))
         store.objects.delete(listed)
     return history
+
+
+def save_history(store: Store, history: History, runs: list[str]) -> None:
+    store.objects.write(f"{keys.HISTORY}{uuid.uuid4().hex}.parquet", _encode(history, runs))
 
 
 def _read_index(store: Store) -> tuple[list[str], list[tuple[History, list[str]]], bool]:

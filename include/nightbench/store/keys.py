@@ -44,8 +44,12 @@ def findings(run: str) -> str:
     return f"{RUNS}{run}/findings.json"
 
 
+def receipts(run: str) -> str:
+    return f"{RUNS}{run}/sent/"
+
+
 def receipt(run: str, channel: str) -> str:
-    return f"{RUNS}{run}/sent/{channel}.json"
+    return f"{receipts(run)}{channel}.json"
 
 
 def report(run: str, file: str = "index.html") -> str:

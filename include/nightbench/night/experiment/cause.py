@@ -90,7 +90,9 @@ class Search:
         name, witness = cause.package, cause.cases[0]
         try:
             pins = cause.before.get(name, ""), cause.after.get(name, "")
-            steps = commits_between(*pins, self.bench.workspace, self.bench.deadline)
+            steps = commits_between(
+                pins[0], self.bench.subjects.reachable(pins[1]), self.bench.workspace, self.bench.deadline
+            )
         except TimedOut:
             raise
         except NightbenchError as error:
