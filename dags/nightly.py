@@ -22,6 +22,7 @@ A regression leaves it green, unless `fail_on_regression` is set.
 from airflow.sdk import DAG, CronTriggerTimetable
 
 from nightbench.orchestration import nightly as tasks
+from nightbench.orchestration.links import link_tasks
 from nightbench.orchestration.wiring import POOL, dag_id, deployed_settings
 
 settings = deployed_settings()
@@ -37,7 +38,7 @@ with DAG(
     params=tasks.parameters(settings),
     default_args=tasks.defaults(settings),
     tags={"nightbench"},
-):
+) as dag:
     begin = tasks.step(tasks.begin)
     suites = [tasks.suite(settings, name, pool=POOL) for name in settings.enabled]
 
@@ -49,3 +50,5 @@ with DAG(
     verdict = tasks.step(tasks.verdict, trigger_rule="all_done", retries=0)
 
     begin >> suites >> analyse >> confirm >> report >> notify >> verdict
+
+link_tasks(dag)

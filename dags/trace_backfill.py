@@ -26,6 +26,7 @@ Whichever of the two has no work is skipped.
 from airflow.sdk import DAG
 
 from nightbench.orchestration import backfill as tasks
+from nightbench.orchestration.links import link_tasks
 from nightbench.orchestration.wiring import POOL, dag_id, deployed_settings
 
 settings = deployed_settings()
@@ -39,8 +40,10 @@ with DAG(
     params=tasks.parameters(settings),
     default_args=tasks.defaults(settings),
     tags={"nightbench"},
-):
+) as dag:
     here = tasks.spark(tasks.HERE, tasks.choose(), pool=POOL)
     remote = tasks.spark(tasks.REMOTE, tasks.choose_remote())
 
     [here, remote] >> tasks.compare()
+
+link_tasks(dag)

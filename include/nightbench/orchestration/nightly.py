@@ -14,7 +14,6 @@ from nightbench.model.errors import NightbenchError
 from nightbench.model.run import AirflowRun, Preset, Run
 from nightbench.model.summary import Summary
 from nightbench.night.context import Context
-from nightbench.orchestration.links import ReportLink
 from nightbench.orchestration.wiring import task_context, task_defaults
 from nightbench.settings import Settings
 from nightbench.store import keys
@@ -54,7 +53,7 @@ def defaults(settings: Settings) -> dict[str, Any]:
 
 def step(function: Callable[[], str | None], **options: Any) -> BaseOperator:
     name = function.__name__
-    return _linked(PythonOperator(task_id=name, python_callable=function, doc_md=function.__doc__, **options))
+    return PythonOperator(task_id=name, python_callable=function, doc_md=function.__doc__, **options)
 
 
 def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
@@ -64,8 +63,8 @@ def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
     if declared.uses_spark:
         from nightbench.orchestration.spark import SparkStepOperator
 
-        return _linked(SparkStepOperator(step=lambda _, submit: _measure(name, submit), **options))
-    return _linked(PythonOperator(python_callable=partial(_measure, name), **options))
+        return SparkStepOperator(step=lambda _, submit: _measure(name, submit), **options)
+    return PythonOperator(python_callable=partial(_measure, name), **options)
 
 
 def begin() -> str:
@@ -151,8 +150,3 @@ def _opened() -> tuple[Context, Run]:
         raise AirflowFailException("The run was never opened: see the begin task")
     context = task_context()
     return context, context.store.get(key, Run)
-
-
-def _linked(operator: BaseOperator) -> BaseOperator:
-    operator.operator_extra_links = (ReportLink(),)
-    return operator

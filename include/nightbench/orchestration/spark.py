@@ -13,6 +13,7 @@ from airflow.sdk.exceptions import AirflowException
 
 from nightbench.harness.processes import end_tree
 from nightbench.model.errors import NightbenchError
+from nightbench.orchestration.links import ReportLink
 from nightbench.suites.trace.submission import APPLICATION, Submission, failure
 
 
@@ -34,6 +35,8 @@ class _Hook(SparkSubmitHook):
 
 class SparkStepOperator(SparkSubmitOperator):
     """Runs `step(context, submit)`, and returns what it returns. An `item` is passed on as a third argument."""
+
+    operator_extra_links = (ReportLink(),)
 
     def __init__(self, *, step: Callable[..., Any], item: str | None = None, **options: Any) -> None:
         # Not durable: a retry prepares afresh, so it must never attach to an earlier application.

@@ -37,6 +37,7 @@ def suite_plots(result: Result) -> Iterator[Plot]:
     telling = {
         metric: rows for metric, rows in by_metric.items() if metric.alerts and sum(len(r.samples) for r in rows) > 1
     }
+    telling = {metric: rows for metric, rows in telling.items() if any(any(row.samples) for row in rows)}
     has_own = any(each.is_picture for each in result.artifacts)
     pages = [
         (page, metric, rows[page * ROWS_A_PLOT : (page + 1) * ROWS_A_PLOT], math.ceil(len(rows) / ROWS_A_PLOT))

@@ -68,6 +68,10 @@ def spark_obstacle() -> str | None:
     """Why Spark can't run here, if it can't."""
     if not shutil.which("spark-submit", path=search_path()):
         return "there is no spark-submit (install nightbench[spark])"
+    return java_obstacle()
+
+
+def java_obstacle() -> str | None:
     home = os.environ.get("JAVA_HOME")
     java = str(Path(home, "bin", "java")) if home else "java"
     try:
