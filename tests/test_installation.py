@@ -1,6 +1,7 @@
 """The ways in: `./run` in a clone, and the package from a wheel or a git URL."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -40,23 +41,8 @@ def test_the_requirements_pin_all_that_pyproject_asks_for():
 
 def test_run_sets_up_once_again_when_the_pins_change_and_after_an_interruption(tmp_path):
     checkout = clone(tmp_path / "a clone é")
-    light = (
-        "annotated-",
-        "editables",
-        "hatchling",
-        "packaging",
-        "pathspec",
-        "pluggy",
-        "shellingham",
-        "tomlkit",
-        "trove-",
-        "typer=",
-        "typing-ext",
-        "uv=",
-    )
-    pins = [
-        line for line in (ROOT / "requirements.txt").read_text().splitlines(keepends=True) if line.startswith(light)
-    ]
+    light = re.compile("annotated-|editables|hatchling|pa(ck|th)|pluggy|pydantic|shell|tomlkit|trove-|typ(er|ing)|uv=")
+    pins = list(filter(light.match, (ROOT / "requirements.txt").read_text().splitlines(keepends=True)))
     (checkout / "requirements.txt").write_text("".join([*pins, "six==999\n"]))
 
     def run():

@@ -192,6 +192,4 @@ def triage_in_a_browser(airflow, run, finding):
         card.get_by_role("button", name="Acknowledge").click()
         expect(card.locator(".state")).to_have_text("acknowledged")
         expect(card).to_contain_text(re.compile("Acknowledged by admin on .*: <b>the price of a security fix</b>"))
-        if os.environ.get("SHOT"):
-            page.screenshot(path=os.environ["SHOT"])
     assert errors == []

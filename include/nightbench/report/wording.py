@@ -50,10 +50,9 @@ def values(shift: Shift) -> str:
 
 
 def evidence(finding: Finding) -> str:
-    interval = finding.worst.interval
-    text = _EVIDENCE[finding.evidence] + (
-        f" (interval {change(interval[0])} to {change(interval[1])})" if interval else ""
-    )
+    text = _EVIDENCE[finding.evidence]
+    if interval := finding.worst.interval:
+        text += f", which gave {change(interval[0])} to {change(interval[1])}"
     return f"{text}. {one_line(finding.remark, 500)}".strip()
 
 
