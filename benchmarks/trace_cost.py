@@ -1,7 +1,8 @@
 """What `nightbench trace` costs on generated traces, beside zcat on the same files. The figures are synthetic.
 
-speed: CPU seconds for each further million events, between a small trace and a large one.
-scale: CPU time and peak memory on Parquet, at one size and at ten times that.
+speed: CPU seconds for each further million events, between one size and ten times that. Spark's start varies by
+       several CPU seconds, which drowns the difference between closer sizes.
+scale: CPU time and peak memory on Parquet, at four times those sizes.
 
 Each figure is of the command's whole process tree. The engines must agree on every total.
 """
@@ -130,15 +131,15 @@ def scale(folder: Path, events: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", choices=["speed", "scale"])
-    parser.add_argument("--events", type=int, default=4_000_000, help="speed starts at a quarter of this")
-    parser.add_argument("--repeats", type=int, default=1, help="of speed")
+    parser.add_argument("--events", type=int, default=1_000_000, help="the smallest size")
+    parser.add_argument("--repeats", type=int, default=2, help="of speed")
     asked = parser.parse_args()
     print(describe_testbed().name)
     with tempfile.TemporaryDirectory() as folder:
         if asked.only != "scale":
-            speed(Path(folder), (asked.events // 4, asked.events), asked.repeats)
+            speed(Path(folder), (asked.events, 10 * asked.events), asked.repeats)
         if asked.only != "speed":
-            scale(Path(folder), asked.events)
+            scale(Path(folder), 4 * asked.events)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ dags = {
         "params": {name: dag.params.get_param(name).description for name in dag.params},
         "leaves": [task.task_id for task in dag.leaves],
         "tasks": {
-            task.task_id: [task.pool, task.queue, task.executor_config, [link.name for link in task.operator_extra_links]]
+            task.task_id: [task.pool, task.queue, task.executor_config, [x.name for x in task.operator_extra_links]]
             for task in dag.tasks
         },
     }

@@ -14,7 +14,7 @@ from nightbench.suites.trace.machine import Machine
 from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.submission import Master, search_path
 
-_EVENTS_A_PARTITION = 1_000_000
+_EVENTS_A_PARTITION = 500_000
 _FEWEST_REMOTE_PARTITIONS = 16
 _CONNECTORS = {"s3": "hadoop-aws", "gs": "gcs-connector"}
 
@@ -32,11 +32,15 @@ _ANYWHERE = {
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    "spark.sql.json.enablePartialResults": "false",
     "spark.hadoop.parquet.enable.dictionary": "false",
+    "spark.hadoop.parquet.column.statistics.enabled": "false",
+    "spark.hadoop.parquet.size.statistics.enabled": "false",
 }
 _JAVA_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseParallelGC",  # no pause matters here, and this collector spends the least CPU
+    "-XX:+UseTransparentHugePages",
     # At its usual thresholds the optimising compiler is busy with Spark's start, while the loops over rows wait.
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=20000",
