@@ -59,7 +59,8 @@ def test_run_sets_up_once_again_when_the_pins_change_and_after_an_interruption(t
     assert list(checkout.glob(".venv/lib/*/site-packages/six.py"))
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_elsewhere_init_writes_a_project_and_nightly_runs_it(tmp_path, source):
     checkout = clone(tmp_path / "checkout")
     if source == "wheel":
