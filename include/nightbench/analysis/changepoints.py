@@ -24,8 +24,8 @@ _QUIETEST = 0.002
 """The noise that a constant series, such as a file size, is taken to have."""
 _NOISE_BESIDE_ZEROS = 0.2
 _MOST_LEVELS = 120
-_BURSTS = 6.0
-"""A series that has had outliers will have runs of them, so each 1% of outliers raises its penalty by 6%."""
+_BURSTS = 10.0
+"""A series that has had outliers will have runs of them, so each 1% of outliers raises its penalty by 10%."""
 _MOST_OUTLIERS = 0.2
 _MEMORY_FREE = 0.1
 _MOST_MEMORY = 0.6
