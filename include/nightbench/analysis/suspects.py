@@ -43,10 +43,6 @@ class Suspect:
         return self.shift.series.benchmark, self.shift.series.metric.name
 
     @property
-    def subject_changed(self) -> bool:
-        return self.good.versions != self.tonight.versions
-
-    @property
     def claimed_ratio(self) -> float | None:
         return self.shift.level / self.shift.baseline if self.shift.baseline else None
 

@@ -9,18 +9,10 @@ import pytest
 
 from tests.programs import require
 from tests.readers.samples import save
+from tests.repository import PYPROJECT
 
 MANUAL = Path(__file__).parents[3] / "docs/suites/command.md"
 
-PROJECT = """
-[build-system]
-requires = ["flit_core"]
-build-backend = "flit_core.buildapi"
-[project]
-name = "mylib"
-version = "1.0"
-description = "Waits"
-"""
 # A sleep, because it takes as long on a busy machine as on a quiet one.
 LIBRARY = "import time\ndef fetch(): time.sleep({})\n"
 BENCHMARK = "import mylib\ndef test_fetch(benchmark): benchmark.pedantic(mylib.fetch, rounds=7)\n"
@@ -45,7 +37,7 @@ def test_a_committed_slowdown_is_reported_the_next_night(cli, tmp_path):
     settings = re.search(r"```toml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     assert len(settings.splitlines()) <= 5
     save(nightly / "nightbench.toml", settings)
-    save(project / "pyproject.toml", PROJECT)
+    save(project / "pyproject.toml", PYPROJECT.format(name="mylib"))
     save(project / "benchmarks/test_speed.py", BENCHMARK)
     save(project / "conftest.py", "")  # it makes pytest put the checkout first on the path
     commit(0.02)
