@@ -85,3 +85,21 @@ def test_a_timeout_ends_spark(make_job, tmp_path):
     with pytest.raises(TimedOut):
         measure(job, input=write(tmp_path / "events.json", ONE_TASK), samples=1000)
     assert not tree(job.workspace.folder.name)
+
+
+@pytest.mark.parametrize("forms", [["json.gz"], ["json.gz", "json"]])
+def test_spark_parses_text_once_where_it_stages_nothing(make_job, warm_spark, monkeypatch, tmp_path, forms):
+    from pyspark.sql.classic.dataframe import DataFrame
+
+    collect, read = DataFrame.collect, []
+
+    def watched(rows):
+        leaves = rows._jdf.queryExecution().optimizedPlan().collectLeaves()
+        read.append([leaves.apply(place).nodeName() for place in range(leaves.size())])
+        return collect(rows)
+
+    monkeypatch.setattr(DataFrame, "collect", watched)
+    for shard, form in enumerate(forms):
+        write(tmp_path / f"in/instance_events-{shard}.{form}", ONE_TASK[shard :: len(forms)])
+    measure(make_job(submit_spark=warm_spark), input=str(tmp_path / "in/*"), samples=1)
+    assert read == [["InMemoryRelation"] * len(forms)] * 4

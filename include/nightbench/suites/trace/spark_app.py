@@ -63,10 +63,8 @@ def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame
 
 
 def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame:
-    """The rows are gone through twice, and text is too dear to parse twice."""
     if not batch["staged"]:
-        rows = judge(spark, batch, refusal)
-        return rows if batch["format"] == "parquet" else rows.persist(StorageLevel.DISK_ONLY)
+        return judge(spark, batch, refusal)
     if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS"):
         judge(spark, batch, refusal).write.mode("overwrite").parquet(batch["staged"])
     return spark.read.parquet(batch["staged"])
@@ -78,6 +76,11 @@ def tally(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
     for number, batch in enumerate(batches, 1):
         describe(f"Reading batch {number} of {len(batches)}")
         parts.append(narrow(spark, batch, request["refusal"]))
+    # The rows are gone through twice, and text is too dear to parse twice, so what is not staged is cached.
+    # Only now, since each batch replaces the views of the one before, which drops whatever was cached from them.
+    for batch, part in zip(batches, parts, strict=True):
+        if not batch["staged"] and batch["format"] != "parquet":
+            part.persist(StorageLevel.DISK_ONLY)
     judged = reduce(DataFrame.unionAll, parts)
     judged.createOrReplaceTempView("judged")
     describe("Checking the rows")

@@ -1,27 +1,6 @@
 -- From the columns as a file has them (`raw`) to what usage.sql needs, with a verdict on each row.
 -- The verdicts are those of definition.Verdict, and only rows with verdict 0 go on.
-WITH typed AS (
-    SELECT
-        *,
-        $time AS micros,
-        $type AS given_type,
-        $collection_id AS collection_id,
-        $instance_index AS instance_index,
-        $collection_type AS collection_type,
-        $priority AS priority,
-        $cpus AS cpus,
-        $memory AS memory
-    FROM raw
-),
-
-ranked AS (
-    SELECT
-        *,
-        CASE coalesce(given_type, 0) $ranks END AS type_rank,
-        (instance_index & 1048575) << 40 AS spread_index
-    FROM typed
-)
-
+-- No WITH here: below the WITH of usage.sql, Spark would not know the rows that it has cached, and read them again.
 SELECT
     CAST(CASE
         WHEN corrupt THEN 3
@@ -52,4 +31,22 @@ SELECT
     cpus,
     memory,
     origin
-FROM ranked
+FROM (
+    SELECT
+        *,
+        CASE coalesce(given_type, 0) $ranks END AS type_rank,
+        (instance_index & 1048575) << 40 AS spread_index
+    FROM (
+        SELECT
+            *,
+            $time AS micros,
+            $type AS given_type,
+            $collection_id AS collection_id,
+            $instance_index AS instance_index,
+            $collection_type AS collection_type,
+            $priority AS priority,
+            $cpus AS cpus,
+            $memory AS memory
+        FROM raw
+    ) AS typed
+) AS ranked
