@@ -9,6 +9,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import pytest
 import requests
 from playwright.sync_api import expect
 
@@ -101,6 +102,7 @@ def deployed(folder, space, s3, mailbox):
         yield Airflow(f"http://127.0.0.1:{port}", json.loads((folder / "home/logins.json").read_text())), env
 
 
+@pytest.mark.slow
 def test_two_nights_on_postgresql_s3_and_smtp_then_triage_in_a_browser(tmp_path, space, s3, mailbox, cli):
     project = tmp_path / "project"
     project.mkdir()
