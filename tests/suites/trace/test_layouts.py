@@ -124,6 +124,17 @@ def test_both_engines_name_the_file_and_the_cause(run, engine, tmp_path, name):
     assert refused(run, tmp_path, name, *REFUSED_BY_BOTH[name]).startswith(str(tmp_path / name))
 
 
+@pytest.mark.parametrize("place", ["first", "last"])
+def test_a_bad_line_at_the_edge_of_a_file_is_not_laid_to_its_neighbour(run, engine, tmp_path, place):
+    bad = BAD_ROWS["two events on one line"][0]
+    for shard in range(8):
+        # Spark reads several small files in one task, the largest first, so each gets a size of its own.
+        lines = {"first": bad + GOOD, "last": GOOD + bad}[place] if shard == 5 else GOOD
+        write(tmp_path / f"a trace/instance_events-{shard}.json", lines.replace(b"{", b"{" + b" " * 999 * shard, 1))
+    with pytest.raises(InputError, match=f"events-5.json, line {1 if place == 'first' else 4}: the line is corrupt"):
+        run(tmp_path / "a trace")
+
+
 @pytest.mark.parametrize("name", REFUSED)
 def test_bad_input_is_refused_by_its_cause(run, tmp_path, name):
     assert refused(run, tmp_path, name, *REFUSED[name]).startswith(str(tmp_path / name))

@@ -54,10 +54,21 @@ class Hadoop:
         stream.close()
 
 
+def load(spark: SparkSession, batch: dict[str, Any]) -> DataFrame:
+    reader: Any = spark.read.options(**batch["options"])
+    reader = reader.schema(batch["schema"]) if batch["schema"] else reader
+    if not batch["lines_sql"]:
+        rows: DataFrame = reader.load(batch["paths"], batch["format"])
+        return rows.selectExpr("*", "_metadata.file_path AS _origin")
+    # The reader takes a quarter less CPU than from_json. Before Spark 4.2, only Java can hand it a table of lines.
+    spark.read.text(batch["paths"]).createOrReplaceTempView("file")
+    java: Any = spark.sparkContext._jvm
+    lines = getattr(spark.sql(batch["lines_sql"])._jdf, "as")(java.org.apache.spark.sql.Encoders.STRING())
+    return DataFrame(reader._jreader.json(lines), spark).selectExpr("*", "input_file_name() AS _origin")
+
+
 def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame:
-    reader = spark.read.format(batch["format"]).options(**batch["options"])
-    rows = (reader.schema(batch["schema"]) if batch["schema"] else reader).load(batch["paths"])
-    rows.selectExpr("*", "_metadata.file_path AS _origin").createOrReplaceTempView("file")
+    load(spark, batch).createOrReplaceTempView("file")
     spark.sql(batch["raw_sql"]).createOrReplaceTempView("raw")
     return spark.sql(batch["events_sql"]).selectExpr(refusal, "* EXCEPT (verdict, origin)")
 

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from string import Template
 
 from nightbench.model.document import digest
 from nightbench.suites.trace import definition
-from nightbench.suites.trace.definition import BAD, FIELDS
+from nightbench.suites.trace.definition import BAD, FIELDS, INTEGERS, REQUESTS
 from nightbench.suites.trace.layouts import Layout, Source
 from nightbench.suites.trace.plan import Plan, Question
 
@@ -39,29 +38,36 @@ def batches(plan: Plan, threads: int) -> Iterator[Batch]:
 
 def _reader(layout: Layout) -> dict[str, object]:
     if layout.format == "parquet":
-        return {"format": "parquet", "options": {}, "schema": None}
+        return {"options": {}, "schema": None}
     if layout.format == "json":
-        return {"format": "text", "options": {}, "schema": None}
+        # Spark takes a quoted number only as a string, and is slow to make a string of a bare one.
+        number = "STRING" if layout.storage["cpus"] == "text" else "DOUBLE"
+        integers = ", ".join(f"{name} STRING" for name in INTEGERS)
+        event = f"STRUCT<{integers}, resource_request STRUCT<cpus {number}, memory {number}>>"
+        return {"options": {"allowSingleQuotes": False}, "schema": f"event {event}, {_CORRUPT} STRING"}
     options = {"sep": layout.delimiter, "header": layout.header, "multiLine": layout.header, "escape": '"'}
     cells = ", ".join(f"c{place} STRING" for place in range(layout.width))
-    return {"format": "csv", "options": options, "schema": f"{cells}, {_CORRUPT} STRING"}
+    return {"options": options, "schema": f"{cells}, {_CORRUPT} STRING"}
 
 
 def _raw_sql(layout: Layout) -> str:
     """From the table `file` to the columns that events.sql takes."""
     if layout.format == "json":
-        # Spark takes a quoted number only as a string, and is slow to make a string of a bare one.
-        request = "STRING" if layout.storage["cpus"] == "text" else "DOUBLE"
-        return Template(definition.statement("json_lines_spark")).substitute(request=request)
-    quoted = {each.field: ".".join(f"`{part.replace('`', '``')}`" for part in each.path) for each in layout.columns}
-    form, corrupt = ("nullif(trim({}), '')", f"{_CORRUPT} IS NOT NULL") if layout.format == "csv" else ("{}", "false")
-    values = {name: form.format(quoted[name]) if name in quoted else "CAST(NULL AS STRING)" for name in FIELDS}
+        values = {name: f"event.{'resource_request.' * (name in REQUESTS)}{name}" for name in FIELDS}
+        corrupt = f"{_CORRUPT} IS NOT NULL OR event IS NULL"
+    else:
+        paths = {each.field: ".".join(f"`{part.replace('`', '``')}`" for part in each.path) for each in layout.columns}
+        is_csv = layout.format == "csv"
+        form, corrupt = ("nullif(trim({}), '')", f"{_CORRUPT} IS NOT NULL") if is_csv else ("{}", "false")
+        values = {name: form.format(paths[name]) if name in paths else "CAST(NULL AS STRING)" for name in FIELDS}
     columns = ", ".join(f"{value} AS raw_{name}" for name, value in values.items())
     return f"SELECT {columns}, {corrupt} AS corrupt, _origin AS origin FROM file"
 
 
 def describe(batch: Batch, addresses: Mapping[str, str], staged: str | None) -> dict[str, object]:
     return _reader(batch.layout) | {
+        "format": batch.layout.format,
+        "lines_sql": definition.statement("json_lines_spark") if batch.layout.format == "json" else None,
         "paths": [addresses[source.file.address] for source in batch.sources],
         "raw_sql": _raw_sql(batch.layout),
         "events_sql": definition.events_sql("spark", batch.layout.edition, batch.layout.storage),
