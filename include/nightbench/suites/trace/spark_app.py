@@ -61,9 +61,10 @@ def load(spark: SparkSession, batch: dict[str, Any]) -> DataFrame:
         rows: DataFrame = reader.load(batch["paths"], batch["format"])
         return rows.selectExpr("*", "_metadata.file_path AS _origin")
     # The reader takes a quarter less CPU than from_json. Before Spark 4.2, only Java can hand it a table of lines.
-    spark.read.text(batch["paths"]).createOrReplaceTempView("file")
+    spark.read.text(batch["paths"]).createOrReplaceTempView("lines")
     java: Any = spark.sparkContext._jvm
     lines = getattr(spark.sql(batch["lines_sql"])._jdf, "as")(java.org.apache.spark.sql.Encoders.STRING())
+    # Its rows have no _metadata, but the task still knows which file it is reading.
     return DataFrame(reader._jreader.json(lines), spark).selectExpr("*", "input_file_name() AS _origin")
 
 

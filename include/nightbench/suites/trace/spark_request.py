@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nightbench.model.document import digest
 from nightbench.suites.trace import definition
-from nightbench.suites.trace.definition import BAD, FIELDS, INTEGERS, REQUESTS
+from nightbench.suites.trace.definition import BAD, FIELDS, INTEGERS
 from nightbench.suites.trace.layouts import Layout, Source
 from nightbench.suites.trace.plan import Plan, Question
 
@@ -52,14 +52,13 @@ def _reader(layout: Layout) -> dict[str, object]:
 
 def _raw_sql(layout: Layout) -> str:
     """From the table `file` to the columns that events.sql takes."""
-    if layout.format == "json":
-        values = {name: f"event.{'resource_request.' * (name in REQUESTS)}{name}" for name in FIELDS}
-        corrupt = f"{_CORRUPT} IS NOT NULL OR event IS NULL"
-    else:
-        paths = {each.field: ".".join(f"`{part.replace('`', '``')}`" for part in each.path) for each in layout.columns}
-        is_csv = layout.format == "csv"
-        form, corrupt = ("nullif(trim({}), '')", f"{_CORRUPT} IS NOT NULL") if is_csv else ("{}", "false")
-        values = {name: form.format(paths[name]) if name in paths else "CAST(NULL AS STRING)" for name in FIELDS}
+    form, corrupt = {
+        "parquet": ("{}", "false"),
+        "csv": ("nullif(trim({}), '')", f"{_CORRUPT} IS NOT NULL"),
+        "json": ("event.{}", f"{_CORRUPT} IS NOT NULL OR event IS NULL"),
+    }[layout.format]
+    quoted = {each.field: ".".join(f"`{part.replace('`', '``')}`" for part in each.path) for each in layout.columns}
+    values = {name: form.format(quoted[name]) if name in quoted else "CAST(NULL AS STRING)" for name in FIELDS}
     columns = ", ".join(f"{value} AS raw_{name}" for name, value in values.items())
     return f"SELECT {columns}, {corrupt} AS corrupt, _origin AS origin FROM file"
 
