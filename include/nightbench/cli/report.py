@@ -23,8 +23,8 @@ def command(
     context = open_context()
     store = context.store
     history = load_history(store, rebuild=rebuild)
-    run = run or max(set(store.past_run_ids()) - history.imported_runs, default=None)
-    if run and (record := store.run(run)).trigger != "import":
+    run = run or max(set(store.past_run_ids()) - history.filled_in, default=None)
+    if run and (record := store.run(run)).trigger not in ("import", "sweep"):
         print_night(context, write_report(context, record, every_series=True))
     elif history.tracks:
         write_site(store, history)

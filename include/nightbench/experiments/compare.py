@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from nightbench.analysis.paired import PairedTally
 from nightbench.experiments.comparison import run_experiment, verdicts, with_profiles
@@ -18,7 +19,7 @@ from nightbench.model.reproduction import command_for
 from nightbench.model.run import Preset
 from nightbench.model.subject import Package, setting_pin
 from nightbench.settings.context import Context
-from nightbench.suites.contract import Selection, SubjectSettings, SuiteSettings
+from nightbench.suites.contract import Selection, SubjectSettings, Suite, SuiteSettings
 from nightbench.suites.registry import FaultySettings
 
 _NOT_MEASURED = {"subject", "enabled", "timeout", "retries", "notify", "queue", "testbed"}
@@ -54,7 +55,7 @@ def compare(
         old, new = _until(deadline, sides)
         selection, tally = Selection(globs=tuple(only)), PairedTally(effect=minimum_effect or policy.minimum_effect)
         has_subjects = isinstance(new.bench.suite.settings, SubjectSettings)
-        is_one_suite = has_subjects and _measured_settings(old) == _measured_settings(new)
+        is_one_suite = has_subjects and measured_settings(old.bench.suite) == measured_settings(new.bench.suite)
         if is_one_suite:
             experiment = run_experiment(old, new, selection, tally, find_cause=find_cause)
         else:  # the cause is in the settings that the user chose, so there is nothing to bisect
@@ -105,9 +106,8 @@ def _with_their_pythons(sides: list[BuiltSubject]) -> list[BuiltSubject]:
     return list(map(with_python, sides, pythons))
 
 
-def _measured_settings(side: BuiltSubject) -> tuple[object, ...]:
-    """All that decides what a side measures, besides its subject."""
-    suite = side.bench.suite
+def measured_settings(suite: Suite[Any]) -> tuple[str, dict[str, object]]:
+    """All that decides what a suite measures, besides its subject."""
     section: SuiteSettings = suite.settings
     of_the_subject = {*_NOT_MEASURED, *(section.part_keys if isinstance(section, SubjectSettings) else ())}
     own = {key: value for key, value in section if key not in of_the_subject}

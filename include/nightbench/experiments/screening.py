@@ -308,9 +308,7 @@ def _history_fits(background: Background, series: Sequence[Series], effect: floa
         alike = [each for each in series if (each.metric.name, each.metric.minimum_effect) == kind]
         table = np.full((len(alike), NIGHTS), np.nan)
         for row, each in zip(table, alike, strict=True):
-            track, start = background.history.tracks[each.id].newest(NIGHTS), background.references[each.id].run
-            points = max(1, sum(origin.run >= start for origin in track.origins))
-            middle, best = track.figures[-points:, [0, 1 if each.metric.better == "lower" else 2]].T
+            middle, best = background.since_reference(each, NIGHTS)[:, [0, 1 if each.metric.better == "lower" else 2]].T
             values = best + np.clip((middle - best) / 2, -_USUAL_SPREAD * abs(best), _USUAL_SPREAD * abs(best))
             row[-len(values) :] = Scale.of(values)(values) * (1 if each.metric.better == "lower" else -1)
         yield from zip(alike, history_fits(table, math.log1p(kind[1] or effect)), strict=True)

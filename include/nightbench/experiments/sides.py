@@ -17,7 +17,7 @@ from nightbench.model.errors import InputError
 from nightbench.settings.changing import with_changes
 from nightbench.suites.contract import SubjectSettings, Suite
 
-_GIT = re.compile(r"(?P<name>.* @ )?git\+(?P<address>\w+://[^/]*/[^@#]*)(@[^#]*)?(?P<after>#.*)?")
+_GIT = re.compile(r"(?P<name>.* @ )?git\+(?P<address>\w+://[^/]*/[^@#]*)(@(?P<ref>[^#]*))?(?P<after>#.*)?")
 _BARE = re.compile(r"\w[\w./^~-]*")
 
 
@@ -105,6 +105,19 @@ def _git_requirement(lines: Sequence[str]) -> tuple[int, re.Match[str]] | None:
     """The first of the requirements that is a git repository, with its place."""
     matches = (_GIT.fullmatch(local_git_requirement(line) or line) for line in lines)
     return next(((place, match) for place, match in enumerate(matches) if match), None)
+
+
+def repository_of(bench: Bench) -> tuple[Mirror, str]:
+    """The suite's repository, or else the first one in its subject, with the ref that its nights follow."""
+    if mirror := bench.mirror:
+        return mirror, bench.suite.settings.parts()["ref"]
+    subject = bench.subjects.configured
+    if not isinstance(subject, tuple) or not (found := _git_requirement(subject)):
+        raise InputError(
+            f"The {bench.suite.name} suite has no repository: set its `repo`, or put a git URL or a checkout in its "
+            "`subject`"
+        )
+    return Mirror(unquote(found[1]["address"]), bench.workspace, bench.deadline), found[1]["ref"] or "HEAD"
 
 
 def _at_ref(bench: Bench, subject: tuple[str, ...] | Path | None, ref: str) -> tuple[str, ...]:

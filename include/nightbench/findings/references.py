@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from nightbench.findings.folding import is_provisional
 from nightbench.model.experiment import with_qualifiers
 from nightbench.model.finding import Ledger, Shift
-from nightbench.model.history import History, Origin
+from nightbench.model.history import Floats, History, Origin
 from nightbench.model.series import Series
 
 
@@ -19,13 +21,15 @@ class Background:
     whole: History
     """Up to and including the run. An excluded night's timings do not count, but its subject can be a reference."""
     history: History
-    """The same without the excluded runs."""
+    """The same without the excluded runs, and without the swept ones, whose changes are old news."""
     _same_code: dict[tuple[str, str, bool], bool] = field(default_factory=dict, init=False, compare=False)
+    _distances: dict[tuple[str, str], int] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def of(cls, ledger: Ledger, history: History, run: str) -> Self:
         whole = history.until(run)
-        return cls(run, ledger, whole, whole.without(ledger.excluded) if ledger.excluded else whole)
+        left_out = {*ledger.excluded, *whole.swept_runs}
+        return cls(run, ledger, whole, whole.without(left_out) if left_out else whole)
 
     def tonight(self, series: Series) -> Origin:
         return self.whole.blocks[self.run, series.suite].origin
@@ -65,7 +69,7 @@ class Background:
 
     @cached_property
     def references(self) -> dict[str, Origin]:
-        """By series, for each judged one whose subject can be rebuilt, and that an earlier night measured."""
+        """By series, for each judged one whose subject can be rebuilt, and that was measured before."""
         suspected = {
             s.series.id: s.good_run for each in self.ledger.findings if is_provisional(each) for s in each.shifts
         }
@@ -76,6 +80,15 @@ class Background:
                 if reference and reference.run < self.run and self._can_compare(reference, series):
                     found[series.id] = reference
         return found
+
+    def since_reference(self, series: Series, most: int) -> Floats:
+        """The figures of the newest points from the reference on. A swept reference's own are the first."""
+        track, reference = self.history.tracks[series.id].newest(most), self.references[series.id]
+        figures = track.figures[-max(1, sum(origin.run >= reference.run for origin in track.origins)) :]
+        if reference.trigger != "sweep" or len(figures) == most:
+            return figures
+        block = self.whole.blocks[reference.run, series.suite]
+        return np.concatenate([block.figures[block.series == int(series.id, 16)], figures])
 
     def later_subject(self, series: Series) -> Origin | None:
         """What takes over from a reference that is lost: the newest subject between it and tonight's."""
@@ -94,12 +107,21 @@ class Background:
                 return before  # the cause was reverted
         if moved := self.origin(self.ledger.references.get(series.id, ""), series):
             return moved
-        origins: list[Origin] = self.whole.tracks[series.id].origins.tolist()
+        every: list[Origin] = self.whole.tracks[series.id].origins.tolist()
+        origins = [each for each in every if each.trigger != "sweep"]
         first = next(at for at, origin in enumerate(origins) if origin.circumstances.rebuildable)
         if first and self._can_compare(origins[first - 1], series):  # a night of format 1
             good = self.origin(last_good or "", series)
             return good if good and good.run < origins[first].run else origins[first - 1]
-        return origins[first]
+        return self._swept_before(origins[first], every) or origins[first]
+
+    def _swept_before(self, night: Origin, origins: list[Origin]) -> Origin | None:
+        """Of the revisions that were swept before a series' first night, the newest of those most like its subject."""
+        swept = [each for each in origins if each.measured and each.measured < night.time and each.run < night.run]
+        for each in swept:
+            if (key := (each.versions, night.versions)) not in self._distances:
+                self._distances[key] = len(self.whole.code_changes(each, night))
+        return min(reversed(swept), key=lambda each: self._distances[each.versions, night.versions], default=None)
 
     def _can_compare(self, origin: Origin | None, series: Series) -> bool:
         is_rebuildable = self.tonight(series).circumstances.rebuildable

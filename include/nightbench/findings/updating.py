@@ -17,7 +17,7 @@ from nightbench.store.store import Store, stored_experiments
 
 
 def _nights(history: History) -> list[str]:
-    return sorted(set(history.runs) - history.imported_runs)
+    return sorted(set(history.runs) - history.filled_in)
 
 
 def before_run(replay: Replay, history: History, run: str) -> Background:

@@ -71,6 +71,13 @@ class Mirror:
         span = (
             ["--ancestry-path", f"{self.resolve(base)}..{self.resolve(head)}"] if base else ["-1", self.resolve(head)]
         )
+        return self._log(*span)
+
+    def ancestry(self, head: str) -> list[tuple[Commit, datetime]]:
+        """The first-parent commits from the very first up to head, with their times."""
+        return self._log(self.resolve(head))
+
+    def _log(self, *span: str) -> list[tuple[Commit, datetime]]:
         listing = self._read("log", "--first-parent", "--reverse", "-z", "--format=%H%n%cI%n%aN%n%s", *span)
         page = self._commit_page()
         return [

@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
@@ -45,6 +46,8 @@ class Subjects:
     pass_env: Collection[str] = ()
     wanted_python: str | None = None
     """The `python` setting."""
+    as_of: datetime | None = None
+    """Files that were uploaded later are not seen, by the resolver or by a package's build."""
 
     @cached_property
     def python(self) -> Path:
@@ -147,6 +150,7 @@ class Subjects:
     def uv(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
         # A fixed date in wheels makes an unchanged folder give an unchanged snapshot.
         env = {"GIT_TERMINAL_PROMPT": "0", "SOURCE_DATE_EPOCH": "1580601600", "NO_COLOR": "1", **(env or {})}
+        env |= {"UV_EXCLUDE_NEWER": self.as_of.isoformat()} if self.as_of else {}
         command = [find_uv_bin(), "--quiet", *arguments]
         with self.workspace.start(command, env=env, pass_env=(*_FOR_THE_INSTALLER, *self.pass_env)) as child:
             try:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,13 +39,15 @@ class Bench:
     subject: Sequence[str] | Path | None = None
     """Instead of the one in the settings."""
     memory: Mapping[str, str] = field(default_factory=dict)
+    as_of: datetime | None = None
+    """The date whose packages a subject is built from. By default, today."""
 
     @cached_property
     def subjects(self) -> Subjects:
         section = self.suite.settings
         subject, python = (section.subject, section.python) if isinstance(section, SubjectSettings) else (None, None)
         home, secrets = self.context.settings.home, section.pass_env or ()
-        return Subjects(home, self.workspace, self.deadline, self.subject or subject, secrets, python)
+        return Subjects(home, self.workspace, self.deadline, self.subject or subject, secrets, python, self.as_of)
 
     @property
     def mirror(self) -> Mirror | None:
@@ -111,6 +114,11 @@ class Bench:
         finally:
             if isinstance(events, Generator):
                 events.close()
+
+    def as_point(self, found: Measurement) -> Measurement:
+        """The measurement as a series holds it. Smoke figures get series of their own, if the preset sets the work."""
+        is_apart = self.preset == "smoke" and self.suite.scales_with_preset
+        return found.but(parameters={**found.parameters, "preset": "smoke"}) if is_apart else found
 
     def job(self, environment: Environment, **options: Any) -> Job:
         return Job(

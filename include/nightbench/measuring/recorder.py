@@ -88,8 +88,7 @@ class SuiteRecorder:
     def _measurement(self, found: Measurement, is_draft: bool = False) -> None:
         if not self.job.selection.wants(found.benchmark):
             return
-        if self.job.preset == "smoke" and self.suite.scales_with_preset:
-            found = found.but(parameters={**found.parameters, "preset": "smoke"})
+        found = self.bench.as_point(found)
         if found.identity in self.seen:
             raise NightbenchError(f"The suite gave the {found.metric.name} of {found.benchmark} twice")
         self.journal.add(measurements=(found,))

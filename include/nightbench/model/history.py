@@ -38,6 +38,13 @@ class Origin(Value):
     """Without `system`, which is long and seldom changes."""
     system: str | None = None
     """The key of that in `History.versions`."""
+    measured: AwareDatetime | None = None
+    """When a sweep measured it. `time` is then the date of its revision."""
+    revision: str | None = None
+
+    @property
+    def is_night(self) -> bool:
+        return self.trigger not in ("import", "sweep")
 
 
 def _is_start_of(*versions: str) -> bool:
@@ -102,7 +109,9 @@ class History:
             attempt=result.attempt,
             status=result.status,
             trigger=trigger,
-            time=result.started,
+            time=result.placement.time if result.placement else result.started,
+            measured=result.started if result.placement else None,
+            revision=result.placement and result.placement.revision,
             testbed=result.testbed.name,
             versions=digest(versions),
             remembered=result.remembered,
@@ -154,6 +163,15 @@ class History:
     @property
     def imported_runs(self) -> set[str]:
         return {origin.run for origin in self.origins if origin.trigger == "import"}
+
+    @cached_property
+    def swept_runs(self) -> set[str]:
+        return {origin.run for origin in self.origins if origin.trigger == "sweep"}
+
+    @property
+    def filled_in(self) -> set[str]:
+        """The runs that are no nights, and so have no findings and no report."""
+        return self.imported_runs | self.swept_runs
 
     def measured_in(self, run: str) -> list[str]:
         """The ids of the series that have a point in that run."""

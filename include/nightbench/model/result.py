@@ -50,6 +50,14 @@ class StoredArtifact(Value):
         return self.file.endswith((".png", ".svg"))
 
 
+class Placement(Value):
+    """Where a swept result stands in the history."""
+
+    revision: str
+    time: AwareDatetime
+    """The revision's date."""
+
+
 class Result(Document):
     run: str
     suite: str
@@ -72,6 +80,8 @@ class Result(Document):
     remembered: dict[str, str] = {}
     """Facts that later runs of the suite are given, such as the totals for an input."""
     circumstances: Circumstances = Circumstances()
+    placement: Placement | None = None
+    """Set by a sweep. `started` is still when it was measured."""
 
     @property
     def rank(self) -> tuple[int, str]:

@@ -1,4 +1,4 @@
-"""One night, or one manual start."""
+"""One night, one point in time of an import, or one revision of a sweep."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 from nightbench.model.document import Document, Value, digest
 
 Preset = Literal["smoke", "nightly", "full"]
-Trigger = Literal["scheduled", "manual", "import"]
+Trigger = Literal["scheduled", "manual", "import", "sweep"]
 
 RUN_ID = re.compile(r"\d{8}T\d{6}-[0-9a-f]{9}")
 CLOCKS_DIFFER_BY = timedelta(hours=1)

@@ -148,7 +148,9 @@ def _screen(background: Background, bench: Bench) -> None:
 
 def _last_screenings(store: Store, background: Background, suite: str) -> Iterator[tuple[Origin, Experiment]]:
     """Oldest first, each with its head. Tonight's are among them if the task was cleared."""
-    for origin in [each for each in background.whole.origins if each.suite == suite][-_NIGHTS_LOOKED_BACK - 1 :]:
+    for origin in [each for each in background.whole.origins if each.suite == suite and each.is_night][
+        -_NIGHTS_LOOKED_BACK - 1 :
+    ]:
         found = (each for each in stored_experiments(store, origin.run) if each.screened)
         own = [each for each in found if (each.suite, each.attempt) == (suite, origin.attempt)]
         yield from ((origin, each) for each in sorted(own, key=lambda each: each.reference or ""))

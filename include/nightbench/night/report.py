@@ -60,7 +60,7 @@ def _findings(context: Context, run: Run, results: Results) -> tuple[Ledger, lis
 
 
 def _notes(store: Store, run: Run, history: History, excluded: Collection[str]) -> Iterator[str]:
-    nights = set(store.run_ids()) - history.imported_runs
+    nights = set(store.run_ids()) - history.filled_in
     before = max((other for other in nights if other < run.id), default=None)
     if before and not any(store.objects.entries(keys.report(before, ""))):
         yield f"The run before this one, {before}, has no report: it was stopped, or is still running."

@@ -81,12 +81,15 @@ def _is_used(folder: Path, subjects: list[Subject]) -> bool:
 
 def _needed_runs(history: History, for_findings: set[str]) -> set[str]:
     """The runs that findings rest on, and each suite's newest, which the next night is compared with."""
-    return for_findings | set({origin.suite: origin.run for origin in history.origins}.values())
+    return for_findings | _newest_runs(history)
+
+
+def _newest_runs(history: History) -> set[str]:
+    return set({origin.suite: origin.run for origin in history.origins if origin.trigger != "sweep"}.values())
 
 
 def _references(history: History, ledger: Ledger) -> list[Origin]:
-    newest = {origin.suite: origin.run for origin in history.origins}
-    return [each for run in set(newest.values()) for each in Background.of(ledger, history, run).references.values()]
+    return [each for run in _newest_runs(history) for each in Background.of(ledger, history, run).references.values()]
 
 
 def _first_profiled(history: History) -> list[Origin]:

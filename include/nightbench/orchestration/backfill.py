@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from nightbench.model.errors import InputError
 from nightbench.operations import backfill
 from nightbench.orchestration.spark import SparkStepOperator
-from nightbench.orchestration.wiring import task_context, task_defaults
+from nightbench.orchestration.wiring import AFTER_THE_NIGHT, task_context, task_defaults
 from nightbench.settings import Settings
 from nightbench.suites.trace.backfill.results import result_key, write_comparison
 from nightbench.suites.trace.spark.submission import Submit
@@ -18,8 +18,7 @@ from nightbench.suites.trace.spark.submission import Submit
 HERE, REMOTE = "cluster", "remote_cluster"
 """The ids of the two mapped tasks. A pool is fixed when the DAG is parsed, before the master can be looked up."""
 
-PRIORITY = 1
-"""Below the nightly's, so that a night goes ahead of clusters that wait for the pool."""
+PRIORITY = AFTER_THE_NIGHT["priority_weight"]
 
 
 def parameters(settings: Settings) -> ParamsDict:

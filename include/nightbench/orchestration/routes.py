@@ -80,6 +80,8 @@ def home() -> Response:
 def report_of_run(request: Request, dag: str, run: str, task: str = "") -> Response:
     if dag == dag_id(_context().settings, "trace_backfill"):
         return RedirectResponse(address("/reports/clusters/index.html"))
+    if dag == dag_id(_context().settings, "sweep"):
+        return RedirectResponse(address("/reports/series/index.html"))
     # The UI fills in the run's id as it is, so its "+00:00" arrives with a space.
     record = _context().store.run_of(AirflowRun(dag_id=dag, run_id=run))
     record = record or _context().store.run_of(AirflowRun(dag_id=dag, run_id=run.replace(" ", "+")))

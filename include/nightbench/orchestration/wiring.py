@@ -14,7 +14,10 @@ from nightbench.settings import Settings, load_settings
 from nightbench.settings.context import Context
 from nightbench.settings.schema import LOCAL_AIRFLOW, POOL
 
-__all__ = ["POOL", "dag_id", "deployed_settings", "task_context", "task_defaults"]
+__all__ = ["AFTER_THE_NIGHT", "POOL", "dag_id", "deployed_settings", "task_context", "task_defaults"]
+
+AFTER_THE_NIGHT = {"priority_weight": 1, "weight_rule": "absolute"}
+"""Below the nightly's priority, so that a night goes ahead of other tasks that wait for the pool."""
 
 _SECRET_OPTIONS = (("core", "fernet_key"), ("api", "secret_key"), ("api_auth", "jwt_secret"))
 """They may be in airflow.cfg, and so in no variable."""

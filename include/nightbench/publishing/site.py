@@ -27,7 +27,7 @@ def write_site(
 ) -> None:
     """Write the index and the findings, and the pages of all series, or of those in `series` and any that lack one."""
     ledger, nights = current_ledger(store), reported_nights(store, newest)
-    unreported = sorted(set(store.run_ids()) - history.imported_runs - {night.run for night in nights})
+    unreported = sorted(set(store.run_ids()) - history.filled_in - {night.run for night in nights})
     history = history.without(ledger.excluded)
     drawn = {entry.key.removeprefix(keys.REPORTS) for entry in store.objects.entries(f"{keys.REPORTS}series/")}
     named = set(history.tracks if series is None else series)

@@ -97,10 +97,7 @@ def _suite(result: Result, history: History, standings: dict[str, Standing]) -> 
     earlier = [
         origin
         for origin in history.origins
-        if origin.suite == result.suite
-        and origin.run < result.run
-        and origin.status != "failed"
-        and origin.trigger != "import"
+        if origin.suite == result.suite and origin.run < result.run and origin.status != "failed" and origin.is_night
     ]
     is_new_testbed = earlier and all(origin.testbed != result.testbed.name for origin in earlier)
     comparable = earlier and result.measurements

@@ -41,6 +41,8 @@ class AirflowSettings(Section):
     queue: str | None = None
     executor_config: dict[str, Any] = {}
     retry_delay: Duration = 15
+    sweep_batch: Duration = 180
+    """How long a sweep starts new work before it lets a night go first."""
 
 
 class PruneSettings(Section):

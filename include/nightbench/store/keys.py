@@ -5,6 +5,7 @@ REPORTS = "reports/"
 TRACES = "traces/"
 TRIAGE = "triage/"
 ANNOUNCED = "announced/"
+SWEEPS = "sweeps/"
 HISTORY = "history/"
 UNINDEXED = "history/unindexed/"
 
@@ -63,6 +64,14 @@ def report(run: str, file: str = "index.html") -> str:
 
 def summary(run: str) -> str:
     return report(run, "summary.json")
+
+
+def sweep(name: str) -> str:
+    return f"{SWEEPS}plans/{name}.json"
+
+
+def sweep_records(setup: str) -> str:
+    return f"{SWEEPS}records/{setup}/"
 
 
 def decision(name: str) -> str:

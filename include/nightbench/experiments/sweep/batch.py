@@ -1,0 +1,113 @@
+"""A sweep from its start to its end. What is stored is not measured again, so each batch simply starts over."""
+
+import logging
+from datetime import UTC, datetime
+from platform import python_version
+
+from nightbench.experiments.sweep.interleaving import claims, interleave
+from nightbench.experiments.sweep.lab import BatchOver, SweepLab
+from nightbench.experiments.sweep.narrowing import Narrowing
+from nightbench.experiments.sweep.planning import check_request, plan_sweep
+from nightbench.experiments.sweep.points import lacks_points, store_points
+from nightbench.experiments.sweep.records import SweepRecords
+from nightbench.harness.deadline import Deadline
+from nightbench.measuring.jobs import Bench, alone_on_host
+from nightbench.model.sweep import Sweep, SweepRequest
+from nightbench.model.units import count
+from nightbench.settings.context import Context
+from nightbench.store.index import load_history
+from nightbench.suites.contract import IMPORTED_ENVIRONMENT
+
+log = logging.getLogger(__name__)
+
+SURVEY, FINAL = "survey", "final"
+"""The stages of interleaved rounds. The second is needed only if narrowing adds revisions."""
+_MOST_SKIPPED_AT_AN_END = 4
+
+
+def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Sweep:
+    """Go on with the sweep for about that long, and return it. It has finished if `finished` is set."""
+    check_request(context.settings, request)
+    context.store.objects.check()
+    suite = context.settings.suite(request.suite)
+    with alone_on_host(context) as space:
+        records, batch, memory = SweepRecords(context, request), Deadline(seconds), dict[str, str]()
+        bench = Bench(context, suite, request.preset, space, Deadline(suite.settings.timeout), memory=memory)
+        history = load_history(context.store, save=False)
+        if imported := history.imported_environment(
+            suite.name, records.testbed.name, bench.subjects.wanted_python or python_version()
+        ):
+            memory[IMPORTED_ENVIRONMENT] = imported
+        if not (sweep := records.unfinished()):
+            records.keep(sweep := plan_sweep(bench, request, records.has))
+            first, last = sweep.revisions[0].name, sweep.revisions[-1].name
+            log.info(
+                "Sweeping %d of %s, from %s to %s",
+                len(sweep.spread),
+                count(len(sweep.revisions), "revision"),
+                first,
+                last,
+            )
+        if request.force:
+            records.since = sweep.started
+        lab = SweepLab(bench, records, sweep, batch)
+        try:
+            sweep = _to_the_end(lab)
+        except BatchOver:
+            return lab.sweep
+        records.keep(sweep)
+    return sweep
+
+
+def _to_the_end(lab: SweepLab) -> Sweep:
+    revisions, spread = lab.sweep.revisions, _surveyed(lab)
+    narrowing = Narrowing(lab)
+    steps = [step for pair, found in claims(lab, spread, SURVEY).items() for step in narrowing.steps(*pair, found)]
+
+    sides = {each.key for step in steps for each in (step.before, step.after)}
+    chosen = sorted({*spread, *(place for place, each in enumerate(revisions) if each.key in sides)})
+    chosen = [place for place in chosen if not lab.is_skipped(revisions[place])]
+    lacking = [place for place in chosen if lacks_points(lab, revisions[place], (SURVEY, FINAL))]
+    # Points that were measured at different times would carry the machine's drift into the graph.
+    is_under_way = any(lab.records.stints(revisions[place], FINAL) for place in lacking)
+    stage = SURVEY if set(lacking) <= set(spread) and not is_under_way else FINAL
+    if stage == FINAL:
+        log.info("Measuring the revisions of each step together with the others")
+        interleave(lab, lacking, FINAL)
+    for revision in (revisions[place] for place in lacking if not lab.is_skipped(revisions[place])):
+        store_points(lab, revision, stage)
+
+    records = filter(None, map(lab.records.revision, revisions))
+    return lab.sweep.but(
+        finished=datetime.now(UTC),
+        steps=tuple(steps),
+        notes=(*narrowing.notes, *_notes_on(lab, chosen)),
+        measured=sum(any(each.started >= lab.sweep.started for each in record.stints) for record in records),
+        placed=sum(not lab.is_skipped(revisions[place]) for place in chosen),
+    )
+
+
+def _surveyed(lab: SweepLab) -> list[int]:
+    """Measure the spread. A skipped end of the range gives way to its neighbour, so that no step hides there."""
+    places, last = list(lab.sweep.spread), len(lab.sweep.revisions) - 1
+    interleave(lab, places, SURVEY)
+    for inwards in (range(last + 1), range(last, -1, -1)):
+        for place in inwards[:_MOST_SKIPPED_AT_AN_END]:
+            if place not in places:
+                interleave(lab, places := sorted([*places, place]), SURVEY)
+            if not lab.is_skipped(lab.sweep.revisions[place]):
+                break
+    return places
+
+
+def _notes_on(lab: SweepLab, places: list[int]) -> list[str]:
+    notes = []
+    for revision in (lab.sweep.revisions[place] for place in places):
+        record = lab.records.revision(revision)
+        if record and record.of_its_day:
+            notes.append(f"{revision.name} has the dependencies of {revision.time:%Y-%m-%d}: today's would not do.")
+        failed = [each for stint in lab.records.stints(revision, SURVEY)[:1] for each in stint.omissions if each.failed]
+        if failed:
+            more = f" (and {count(len(failed) - 1, 'other benchmark')})" if len(failed) > 1 else ""
+            notes.append(f"{revision.name} lacks {failed[0].benchmark}{more}: {failed[0].reason}")
+    return notes

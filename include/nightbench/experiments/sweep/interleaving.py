@@ -1,0 +1,100 @@
+"""Measures revisions in rounds, each in an order of its own, so that the machine's drift does not look like a step."""
+
+import logging
+import random
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from nightbench.analysis.steps import apparent_steps
+from nightbench.experiments.sweep.lab import SweepLab
+from nightbench.model.experiment import Case, by_case
+from nightbench.model.measurement import Measurement, Metric
+from nightbench.model.sweep import Stint
+from nightbench.model.units import quantity
+from nightbench.suites.contract import Selection
+from nightbench.suites.rules import ruled
+
+log = logging.getLogger(__name__)
+
+ROUNDS = 3
+_QUICK_ROUND = 60
+"""Seconds. At the smoke preset, if the first round takes longer, the others measure only what looks changed."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    metric: Metric
+    change: float
+    """As a log ratio."""
+
+
+Claims = Mapping[Case, Claim]
+
+
+def interleave(lab: SweepLab, places: Sequence[int], stage: str) -> None:
+    request, revisions = lab.sweep.request, lab.sweep.revisions
+    for number in range(ROUNDS):
+        order = random.Random(f"{stage} {number}").sample(places, len(places))
+        selection = _later_selection(lab, places, stage) if number else Selection(globs=request.only)
+        if selection is None:
+            return
+        for place in order:
+            if not lab.is_skipped(revisions[place]) and len(lab.records.stints(revisions[place], stage)) == number:
+                lab.start_work()
+                progress = _progress(lab, places, stage, number)
+                log.info("Round %d of %d, %s (%s)", number + 1, ROUNDS, revisions[place].name, progress)
+                lab.measure(revisions[place], stage, selection)
+
+
+def measurements(lab: SweepLab, stint: Stint) -> dict[Case, Measurement]:
+    """Those that are asked for, under today's rules."""
+    suite, selection = lab.bench.suite, Selection(globs=lab.sweep.request.only)
+    wanted = (each for each in stint.measurements if selection.wants(each.benchmark))
+    return by_case([ruled(each, rules=suite.settings.rules, hide_tails=not suite.judges_tails) for each in wanted])
+
+
+def claims(lab: SweepLab, places: Sequence[int], stage: str, rounds: int = ROUNDS) -> dict[tuple[int, int], Claims]:
+    """By pair of neighbours: the judged cases that seem to differ between them."""
+    values: dict[Case, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    metrics = {}
+    for place, stints in _stints(lab, places, stage).items():
+        for case, each in (item for stint in stints[:rounds] for item in measurements(lab, stint).items()):
+            if each.metric.alerts:
+                values[case][place].append(each.value)
+                metrics[case] = each.metric
+    found: dict[tuple[int, int], dict[Case, Claim]] = defaultdict(dict)
+    for case, by_place in values.items():
+        metric, present = metrics[case], list(by_place)
+        effect = metric.minimum_effect or lab.bench.context.settings.analysis.minimum_effect
+        for at, change in apparent_steps(list(by_place.values()), metric, effect):
+            found[present[at - 1], present[at]][case] = Claim(metric, change)
+    return dict(sorted(found.items()))
+
+
+def _stints(lab: SweepLab, places: Sequence[int], stage: str) -> dict[int, Sequence[Stint]]:
+    revisions = {place: lab.sweep.revisions[place] for place in places}
+    return {place: lab.records.stints(each, stage) for place, each in revisions.items() if not lab.is_skipped(each)}
+
+
+def _later_selection(lab: SweepLab, places: Sequence[int], stage: str) -> Selection | None:
+    """What the rounds after the first measure. Sizes barely vary, so only those that look changed are among it."""
+    first = [stints[0] for stints in _stints(lab, places, stage).values() if stints]
+    every = {case: each.metric for stint in first for case, each in measurements(lab, stint).items()}
+    cases = {case for found in claims(lab, places, stage, rounds=1).values() for case in found}
+    if lab.sweep.request.preset != "smoke" or sum(each.seconds for each in first) <= _QUICK_ROUND:
+        cases |= {case for case, metric in every.items() if metric.unit != "B"}
+    if not cases:
+        return None
+    return Selection(globs=lab.sweep.request.only) if cases == every.keys() else Selection.of(cases)
+
+
+def _progress(lab: SweepLab, places: Sequence[int], stage: str, number: int) -> str:
+    stints = _stints(lab, places, stage).values()
+    done, whole = sum(min(len(each), ROUNDS) for each in stints), ROUNDS * len(stints)
+    seconds = [each[number].seconds for each in stints if len(each) > number] or [
+        each[-1].seconds for each in stints if each
+    ]
+    left = f", up to {quantity(round(statistics.mean(seconds) * (whole - done)), 's')} left" if seconds else ""
+    return f"{done + 1} of {whole}{left}"
