@@ -82,6 +82,7 @@ def test_installed_elsewhere_init_writes_a_project_and_nightly_runs_it(tmp_path,
     assert {path.name for path in project.rglob("*.*")} == {
         "nightbench.toml",
         "nightly.py",
+        "sweep.py",
         "trace_backfill.py",
         "nightbench_plugin.py",
     }

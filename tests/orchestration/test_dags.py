@@ -51,7 +51,7 @@ def test_the_dags_follow_the_settings_and_parse_lightly(configure):
     assert ran.returncode == 0, ran.stderr
     parsed = json.loads(ran.stdout.splitlines()[-1])
     assert not set(parsed["modules"]) & {"pandas", "matplotlib", "kfp", "pyspark", "duckdb", "scipy"}
-    assert parsed["dags"].keys() == {"team_nightly", "team_trace_backfill"}
+    assert parsed["dags"].keys() == {"team_nightly", "team_sweep", "team_trace_backfill"}
     for dag in parsed["dags"].values():
         assert len(dag["doc"]) > 300
         assert all(dag["params"].values())

@@ -11,13 +11,14 @@ from nightbench.analysis.paired import is_precise, judge, paired_differences, tr
 from nightbench.model.experiment import Comparison
 from nightbench.model.measurement import Metric
 
-LOOKS = (4, 6, 9, 13, 20, 30)
+LOOKS = (3, 4, 6, 9, 13, 20, 30)
 """The only numbers of paired rounds after which a step is confirmed."""
 FALSE_STEPS = 0.001
 """The chance of that at one look, for two equal revisions."""
 
 _SIGMAS = 3
-_MOST_NOISE_ASSUMED = 0.05
+_NOISE_OF_ONE_ROUND = 0.05, 0.10
+"""The least and the most that is assumed of a timing. A size may have none."""
 _SMALLEST_PART = 1 / 3
 """The share of a claimed change that is still looked for, so that two steps in one range are both found."""
 
@@ -35,7 +36,8 @@ def apparent_steps(rounds: Sequence[Sequence[float]], metric: Metric, effect: fl
     if within := [gap for each in rounds for gap in np.diff(scale(np.array(each)))]:
         noise = 1.48 * median(np.abs(within)) / math.sqrt(min(map(len, rounds)))
     else:
-        noise = min(1.48 * median(np.abs(gaps)), _MOST_NOISE_ASSUMED)
+        least, most = _NOISE_OF_ONE_ROUND
+        noise = min(max(1.48 * median(np.abs(gaps)), 0 if metric.unit == "B" else least), most)
     for place, (before, after) in enumerate(pairwise(levels), 1):
         gap = float(gaps[place - 1])
         if abs(gap) >= max(math.log1p(effect), _SIGMAS * noise) and abs(after - before) > metric.resolution:
@@ -51,7 +53,7 @@ def settle(
         differences = math.copysign(1, claimed) * paired_differences(before, after)[0]
         found = judge(benchmark, metric, before.tolist(), after.tolist(), FALSE_STEPS, effect)
         least = max(math.log1p(effect), min(abs(claimed) * _SMALLEST_PART, math.log(1.25)))
-        if median(differences) < least * (1 if rounds >= LOOKS[0] else 0.75) or found.verdict == "same":
+        if median(differences) < least * (1 if rounds > LOOKS[0] else 0.75) or found.verdict == "same":
             return found.but(verdict="cleared")
         if rounds in LOOKS and found.is_change and is_precise(*trimmed_interval(differences, 0.05), rounds):
             return judge(benchmark, metric, before.tolist(), after.tolist(), 0.05, effect)

@@ -88,7 +88,7 @@ class Subjects:
         folder = self.workspace.subfolder("resolve")
         (folder / "wanted.in").write_text("".join(f"{self._repeatable(line)}\n" for line in requirements))
         if preferred is None:
-            log.info("Resolving %s", without_login(", ".join(requirements)))
+            log.info("Resolving %s", without_login(", ".join(dict.fromkeys(requirements))))
             options = (*options, "--refresh")
         else:
             (folder / "pins.txt").write_text("".join(f"{pin}\n" for pin in preferred))

@@ -41,6 +41,7 @@ class Bench:
     memory: Mapping[str, str] = field(default_factory=dict)
     as_of: datetime | None = None
     """The date whose packages a subject is built from. By default, today."""
+    one_sample: bool = False
 
     @cached_property
     def subjects(self) -> Subjects:
@@ -130,6 +131,7 @@ class Bench:
             s3=self.context.s3,
             connections=self.context.connections,
             pass_env=self.suite.settings.pass_env or (),
+            one_sample=self.one_sample,
             **{"memory": self.memory, **options},
         )
 

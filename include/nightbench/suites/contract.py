@@ -202,6 +202,8 @@ class Job:
     """One side of a paired round. The suite may yield `Turn` around its timed calls."""
     pass_env: Collection[str] = ()
     """Globs of the secret variables that a worker gets."""
+    one_sample: bool = False
+    """Whether a brief job needs only one sample of each case."""
 
     def run_worker(
         self,

@@ -32,7 +32,8 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
     suite = context.settings.suite(request.suite)
     with alone_on_host(context) as space:
         records, batch, memory = SweepRecords(context, request), Deadline(seconds), dict[str, str]()
-        bench = Bench(context, suite, request.preset, space, Deadline(suite.settings.timeout), memory=memory)
+        deadline = Deadline(suite.settings.timeout)
+        bench = Bench(context, suite, request.preset, space, deadline, memory=memory, one_sample=True)
         history = load_history(context.store, save=False)
         if imported := history.imported_environment(
             suite.name, records.testbed.name, bench.subjects.wanted_python or python_version()
@@ -74,8 +75,9 @@ def _to_the_end(lab: SweepLab) -> Sweep:
     if stage == FINAL:
         log.info("Measuring the revisions of each step together with the others")
         interleave(lab, lacking, FINAL)
-    for revision in (revisions[place] for place in lacking if not lab.is_skipped(revisions[place])):
-        store_points(lab, revision, stage)
+    for place in (place for place in lacking if not lab.is_skipped(revisions[place])):
+        repeats = {case: values for (its, case), values in narrowing.repeats.items() if its == place}
+        store_points(lab, revisions[place], stage, repeats)
 
     records = filter(None, map(lab.records.revision, revisions))
     return lab.sweep.but(

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 ROUNDS = 3
 _QUICK_ROUND = 60
-"""Seconds. At the smoke preset, if the first round takes longer, the others measure only what looks changed."""
+"""Seconds. At the smoke preset, if the first round takes longer, it is the only one."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ def interleave(lab: SweepLab, places: Sequence[int], stage: str) -> None:
         for place in order:
             if not lab.is_skipped(revisions[place]) and len(lab.records.stints(revisions[place], stage)) == number:
                 lab.start_work()
-                progress = _progress(lab, places, stage, number)
-                log.info("Round %d of %d, %s (%s)", number + 1, ROUNDS, revisions[place].name, progress)
+                progress = _progress(lab, places, stage)
+                log.info("Round %d: %s (%s)", number + 1, revisions[place].name, progress)
                 lab.measure(revisions[place], stage, selection)
 
 
@@ -55,12 +55,12 @@ def measurements(lab: SweepLab, stint: Stint) -> dict[Case, Measurement]:
     return by_case([ruled(each, rules=suite.settings.rules, hide_tails=not suite.judges_tails) for each in wanted])
 
 
-def claims(lab: SweepLab, places: Sequence[int], stage: str, rounds: int = ROUNDS) -> dict[tuple[int, int], Claims]:
+def claims(lab: SweepLab, places: Sequence[int], stage: str) -> dict[tuple[int, int], Claims]:
     """By pair of neighbours: the judged cases that seem to differ between them."""
     values: dict[Case, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     metrics = {}
     for place, stints in _stints(lab, places, stage).items():
-        for case, each in (item for stint in stints[:rounds] for item in measurements(lab, stint).items()):
+        for case, each in (item for stint in stints for item in measurements(lab, stint).items()):
             if each.metric.alerts:
                 values[case][place].append(each.value)
                 metrics[case] = each.metric
@@ -79,22 +79,25 @@ def _stints(lab: SweepLab, places: Sequence[int], stage: str) -> dict[int, Seque
 
 
 def _later_selection(lab: SweepLab, places: Sequence[int], stage: str) -> Selection | None:
-    """What the rounds after the first measure. Sizes barely vary, so only those that look changed are among it."""
+    """What the rounds after the first measure. Sizes barely vary, so they are left out."""
     first = [stints[0] for stints in _stints(lab, places, stage).values() if stints]
     every = {case: each.metric for stint in first for case, each in measurements(lab, stint).items()}
-    cases = {case for found in claims(lab, places, stage, rounds=1).values() for case in found}
-    if lab.sweep.request.preset != "smoke" or sum(each.seconds for each in first) <= _QUICK_ROUND:
-        cases |= {case for case, metric in every.items() if metric.unit != "B"}
-    if not cases:
+    cases = {case for case, metric in every.items() if metric.unit != "B"}
+    if not cases or _is_one_round(lab, sum(each.seconds for each in first)):
         return None
     return Selection(globs=lab.sweep.request.only) if cases == every.keys() else Selection.of(cases)
 
 
-def _progress(lab: SweepLab, places: Sequence[int], stage: str, number: int) -> str:
+def _is_one_round(lab: SweepLab, seconds: float) -> bool:
+    return lab.sweep.request.preset == "smoke" and seconds > _QUICK_ROUND
+
+
+def _progress(lab: SweepLab, places: Sequence[int], stage: str) -> str:
     stints = _stints(lab, places, stage).values()
-    done, whole = sum(min(len(each), ROUNDS) for each in stints), ROUNDS * len(stints)
-    seconds = [each[number].seconds for each in stints if len(each) > number] or [
-        each[-1].seconds for each in stints if each
-    ]
-    left = f", up to {quantity(round(statistics.mean(seconds) * (whole - done)), 's')} left" if seconds else ""
-    return f"{done + 1} of {whole}{left}"
+    done = [stint.seconds for each in stints for stint in each[:ROUNDS]]
+    if not done:
+        return "the first"
+    first = statistics.mean(each[0].seconds for each in stints if each)
+    whole = len(stints) * (1 if _is_one_round(lab, first * len(stints)) else ROUNDS)
+    left = round(statistics.mean(done) * (whole - len(done)))
+    return f"{len(done) + 1} of {whole}, about {quantity(left, 's')} until the steps are checked"

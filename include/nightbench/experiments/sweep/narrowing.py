@@ -29,6 +29,8 @@ _MOST_SKIPPED = 8
 class Narrowing:
     lab: SweepLab
     notes: list[str] = field(default_factory=list)
+    repeats: dict[tuple[int, Case], list[float]] = field(default_factory=dict)
+    """By place and case: the values that the paired rounds gave."""
 
     def steps(self, before: int, after: int, claims: Claims) -> Iterator[Step]:
         return self._narrowed(before, after, claims, self._confirmed(before, after, claims))
@@ -77,6 +79,11 @@ class Narrowing:
                     values[case] = (*values.get(case, ()), both)
                 record = record.but(values=tuple(values.items()), disagreement=disagreement(*sides))
                 lab.records.keep_pair(*pair, record)
+        for case in claims:
+            for place, value in (
+                each for both in values.get(case, ()) if both for each in zip((before, after), both, strict=True)
+            ):
+                self.repeats.setdefault((place, case), []).append(value)
         if record.disagreement:
             self.notes.append(f"{names}: {record.disagreement}.")
             return {}

@@ -116,6 +116,6 @@ def _commits(bench: Bench, span: str) -> Iterator[DatedRevision]:
         raise InputError(f"There are no commits in {span}: the first must be an ancestor of the second")
     last, now = datetime.fromtimestamp(0, UTC), datetime.now(UTC)
     for commit, time in mirror.ancestry(head):
-        last = time if last < time <= now else last + timedelta(milliseconds=1)
+        last = time.astimezone(UTC) if last < time <= now else last + timedelta(milliseconds=1)
         if inside is None or commit.id in inside:
             yield DatedRevision(time=last, commit=commit)

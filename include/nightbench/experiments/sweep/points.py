@@ -1,11 +1,12 @@
 """Stores a revision's rounds as a run at the revision's date, which makes them points of the nightly's series."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from nightbench.experiments.sweep.interleaving import measurements
 from nightbench.experiments.sweep.lab import SweepLab
+from nightbench.model.experiment import Case
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Placement, Result
 from nightbench.model.run import Run, run_id
@@ -20,15 +21,18 @@ def lacks_points(lab: SweepLab, revision: DatedRevision, stages: Sequence[str]) 
     if not held or held.finished < lab.records.since:
         return True
     stints = [stint for stage in stages for stint in lab.records.stints(revision, stage)[:1]]
-    return not stints or not _pooled(lab, stints).keys() <= _by_series(held).keys()
+    return not stints or not _pooled(lab, stints, {}).keys() <= _by_series(held).keys()
 
 
-def store_points(lab: SweepLab, revision: DatedRevision, stage: str) -> None:
-    """A revision has one run, so a later sweep adds its series to those that are there."""
+def store_points(lab: SweepLab, revision: DatedRevision, stage: str, repeats: Mapping[Case, Sequence[float]]) -> None:
+    """A revision has one run, so a later sweep adds its series to those that are there.
+
+    If there was only one round, the `repeats` are samples too. They put right a point that only seemed to stand out.
+    """
     record, stints, now = lab.records.revision(revision), lab.records.stints(revision, stage), datetime.now(UTC)
     assert record
     request, store, run, held = lab.sweep.request, lab.records.store, _run(lab, revision), _held(lab, revision)
-    points = (_by_series(held) if held else {}) | _pooled(lab, stints)
+    points = (_by_series(held) if held else {}) | _pooled(lab, stints, repeats if len(stints) == 1 else {})
     # Format 2, so that a version without sweeps refuses the run instead of taking it for a night.
     opened = Run(
         format=2, id=run, started=revision.time, preset=request.preset, trigger="sweep", suites=(request.suite,)
@@ -65,9 +69,10 @@ def _by_series(result: Result) -> dict[str, Measurement]:
     return {series_id(each, result.suite, result.testbed.name): each for each in result.measurements}
 
 
-def _pooled(lab: SweepLab, stints: Sequence[Stint]) -> dict[str, Measurement]:
+def _pooled(lab: SweepLab, stints: Sequence[Stint], repeats: Mapping[Case, Sequence[float]]) -> dict[str, Measurement]:
     pooled: dict[str, Measurement] = {}
-    for each in (lab.bench.as_point(each) for stint in stints for each in measurements(lab, stint).values()):
+    for case, found in (item for stint in stints for item in measurements(lab, stint).items()):
+        each = lab.bench.as_point(found).but(samples=(*found.samples, *repeats.get(case, ())))
         key = series_id(each, lab.sweep.request.suite, lab.records.testbed.name)
         pooled[key] = each.but(samples=pooled[key].samples + each.samples) if key in pooled else each
     return pooled

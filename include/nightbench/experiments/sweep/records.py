@@ -23,7 +23,7 @@ class SweepRecords:
         # Neither a secret nor a rule changes the work.
         work = {key: value for key, value in measured_settings(suite)[1].items() if key not in ("env", "rules")}
         parts = {key: value for key, value in suite.settings.parts().items() if key != "ref"}
-        setup = digest(suite.name, self.testbed.name, self.scope, work, parts, suite.benchmarks_version())
+        setup = digest(suite.name, self.testbed.name, self.scope, work, parts)
         self._folder, self.key = keys.sweep_records(setup), keys.sweep(digest(setup, request.model_dump()))
         self._revisions: dict[str, RevisionRecord | None] = {}
         self.since = datetime.min.replace(tzinfo=UTC)

@@ -22,7 +22,7 @@ def requirements_of(bench: Bench) -> Sequence[str]:
         return needs
     if isinstance(subject, Path):
         return needs or list(bench.subjects.prepare(subject, None).subject.pins.values())
-    return [*subject, *needs]
+    return list(dict.fromkeys([*subject, *needs]))
 
 
 def package_of(bench: Bench, line: str) -> str:

@@ -43,7 +43,7 @@ class JoblibSuite(Suite[JoblibSettings]):
         if any(case.strategy.mmap_mode == "w+" for case in cases.values()):
             yield Note(text="joblib loads with mmap mode w+ as r+, since w+ would empty the file.")
         if job.brief:
-            yield from self._events(job, cases.values(), BRIEF_SAMPLING)
+            yield from self._events(job, cases.values(), {"samples": 1} if job.one_sample else BRIEF_SAMPLING)
             return
         timed = [case.but(metrics=("time",)) for case in cases.values() if "time" in case.metrics]
 
