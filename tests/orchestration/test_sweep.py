@@ -16,7 +16,7 @@ def test_the_dag_sweeps_in_batches_and_a_night_goes_first(tmp_path, configure, s
         f"[suites.{name}]\nenabled = false\n" for name in ("kfp", "trace", "joblib", "ipyparallel", "taskvine")
     )
     suite = f'repo = "tool"\ncommand = "sleep 2; sh report.sh {{result}}"\nenv = {{CALLS = "{tmp_path}/calls"}}\n'
-    configure(f"[airflow]\nsweep_batch = 5\n{others}[suites.tool]\n{suite}")
+    configure(f"[airflow]\nsweep_batch = 15\n{others}[suites.tool]\n{suite}")
 
     with scheduler() as airflow:
         refused = airflow.trigger("sweep", {"suite": "tool"})

@@ -15,7 +15,8 @@ from nightbench.orchestration.wiring import AFTER_THE_NIGHT, task_context, task_
 from nightbench.settings import Settings
 from nightbench.suites.contract import SubjectSettings
 
-_BETWEEN_BATCHES = timedelta(seconds=5)
+_BETWEEN_BATCHES = timedelta(seconds=20)
+"""A worker may take five seconds to report a batch's end. If the next is queued before that, Airflow fails the try."""
 _LONGEST = timedelta(days=30)
 
 
