@@ -13,7 +13,7 @@ Whichever of the two has no work is skipped.
 
 | If | Then |
 |---|---|
-| `choose` failed | No cluster was chosen, or the settings or the store are wrong. Its log says which. |
+| `choose` failed | The settings or the store are wrong, and its log says how. |
 | A cluster failed | The others went on, and the page names the cause. Fix it, and trigger them again. |
 | It was interrupted | Trigger it again. Clusters whose input and definition are unchanged are skipped. |
 | A result must be made again | Trigger it with **Force**. |

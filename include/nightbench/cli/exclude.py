@@ -17,9 +17,10 @@ def command(
     """Leave a run out of the history. Its results stay in the store."""
     from nightbench.findings.triage import decide
     from nightbench.operations.own_airflow import open_context
-    from nightbench.publishing.site import refresh_findings_page
+    from nightbench.publishing.site import write_site
+    from nightbench.store.index import load_history
 
     store = open_context().store
     decide(store, "include" if undo else "exclude", run, who=decider(who), why=why)
-    refresh_findings_page(store)
+    write_site(store, load_history(store))
     say(f"Run {run} is {'part of the history again' if undo else 'excluded from the history'}.")

@@ -34,6 +34,19 @@ def decide_all(
     return [_record(store, ledger, action, each.id, each.shifts, who, why, until) for each in findings]
 
 
+def decide_once(
+    store: Store, action: Triage, ids: Sequence[str], *, who: str, why: str, until: date | None
+) -> list[Decision]:
+    """Decide about all these findings, or about none if one can't be. A request that is repeated records nothing."""
+    ledger, asked = current_ledger(store), (action, who, why, until if action == "mute" else None)
+    last = {each.id: each.decisions[-1] for each in ledger.findings if each.decisions and each.last_event == action}
+    made = {
+        key: each for key, each in last.items() if key in ids and (each.action, each.who, each.why, each.until) == asked
+    }
+    findings = {(found := named(ledger, start, action)).id: found for start in ids if start not in made}
+    return [*made.values(), *decide_all(store, ledger, action, list(findings.values()), who=who, why=why, until=until)]
+
+
 def named(ledger: Ledger, start: str, action: Triage) -> Finding:
     """The one finding whose id starts so, which the action must apply to."""
     found = [each for each in ledger.findings if start and each.id.startswith(start.lower())]

@@ -144,6 +144,8 @@ class History:
 
     def without(self, runs: Iterable[str]) -> "History":
         dropped = set(runs)
+        if dropped.isdisjoint(self.runs):
+            return self  # with the tracks that it has worked out
         kept = {key: block for key, block in self.blocks.items() if key[0] not in dropped}
         return History(kept, self.series, self.versions)
 

@@ -77,6 +77,16 @@ class Summary(Document):
         """A muted finding is in none of these, until it is resolved."""
         return [finding for finding in self.findings if _section(finding) == section]
 
+    def findings_of(self, suite: str) -> list[Finding]:
+        """Those with a series in the suite, with only those series. An open one leaves out what has recovered."""
+        parts = (
+            each.but(
+                shifts=tuple(s for s in (each.unrecovered if each.is_open else each.shifts) if s.series.suite == suite)
+            )
+            for each in self.findings
+        )
+        return [each for each in parts if each.shifts]
+
     @property
     def announced(self) -> list[Finding]:
         """Those whose news the message carries."""

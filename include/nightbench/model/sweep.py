@@ -61,6 +61,9 @@ class Sweep(Document):
 
     request: SweepRequest
     started: AwareDatetime
+    testbed: str = ""
+    scope: str = ""
+    """The preset, if the suite's work depends on that."""
     revisions: tuple[DatedRevision, ...]
     """The whole range, oldest first."""
     spread: tuple[int, ...]

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def write_report(context: Context, run: Run, *, every_series: bool = False) -> Summary:
-    """Only the pages of this run's series are drawn again, unless `every_series` is set."""
+    """With `every_series`, the pages of findings that closed long ago are drawn again too."""
     from nightbench.publishing.night import publish_night  # it loads matplotlib
 
     store = context.store

@@ -7,6 +7,7 @@ from nightbench.model.errors import NightbenchError
 from nightbench.model.sweep import Sweep, SweepRequest
 from nightbench.publishing.messages import report_address
 from nightbench.publishing.site import write_site
+from nightbench.report.addresses import suite_address
 from nightbench.settings.context import Context
 from nightbench.store.index import load_history
 
@@ -30,4 +31,4 @@ def whole_sweep(context: Context, request: SweepRequest) -> Sweep:
 
 
 def graphs_address(context: Context, suite: str) -> str:
-    return report_address(context, "series/index.html")
+    return report_address(context, suite_address(suite))

@@ -8,9 +8,10 @@ from airflow.sdk.definitions.param import ParamsDict
 from airflow.sdk.exceptions import AirflowFailException
 
 from nightbench.model.errors import InputError
+from nightbench.model.units import count
 from nightbench.operations import backfill
 from nightbench.orchestration.spark import SparkStepOperator
-from nightbench.orchestration.wiring import AFTER_THE_NIGHT, task_context, task_defaults
+from nightbench.orchestration.wiring import AFTER_THE_NIGHT, log_outcome, task_context, task_defaults
 from nightbench.settings import Settings
 from nightbench.suites.trace.backfill.results import result_key, write_comparison
 from nightbench.suites.trace.spark.submission import Submit
@@ -27,6 +28,7 @@ def parameters(settings: Settings) -> ParamsDict:
         [],
         type="array",
         items={"type": "string", "enum": list(known)},
+        minItems=1,
         examples=list(known),
         values_display={name: f"{name} ({place})" for name, place in known.items()},
         title="Clusters",
@@ -37,12 +39,14 @@ def parameters(settings: Settings) -> ParamsDict:
 
 
 def defaults(settings: Settings) -> dict[str, Any]:
-    return task_defaults(settings) | {
-        "priority_weight": PRIORITY,
-        "weight_rule": "absolute",
-        "retries": settings.suites["trace"].retries,
-        "retry_delay": timedelta(seconds=settings.airflow.retry_delay),
-    }
+    return (
+        task_defaults(settings)
+        | AFTER_THE_NIGHT
+        | {
+            "retries": settings.suites["trace"].retries,
+            "retry_delay": timedelta(seconds=settings.airflow.retry_delay),
+        }
+    )
 
 
 def _chosen(here: bool) -> list[str]:
@@ -50,18 +54,20 @@ def _chosen(here: bool) -> list[str]:
     try:
         names = backfill.check_clusters(context.settings, get_current_context()["params"]["clusters"])
         context.store.objects.check()
-        return [name for name in names if backfill.runs_here(context, name) == here]
+        chosen = [name for name in names if backfill.runs_here(context, name) == here]
     except InputError as error:
         raise AirflowFailException(context.explain(error)) from None
+    log_outcome(f"To run on {'this host' if here else 'the remote master'}: {', '.join(chosen) or 'none'}.")
+    return chosen
 
 
-@task
+@task(show_return_value_in_logs=False)
 def choose() -> list[str]:
     """Checks the choice and the store, and lists the clusters that Spark will run on this host."""
     return _chosen(here=True)
 
 
-@task
+@task(show_return_value_in_logs=False)
 def choose_remote() -> list[str]:
     """Lists the clusters that go to a remote master."""
     return _chosen(here=False)
@@ -75,12 +81,17 @@ def spark(task_id: str, names: Any, **options: Any) -> Any:
 
 def _cluster(airflow: Context, submit: Submit, name: str) -> str:
     try:
-        return backfill.backfill_cluster(task_context(), name, force=airflow["params"]["force"], submit=submit).key
+        done = backfill.backfill_cluster(task_context(), name, force=airflow["params"]["force"], submit=submit)
     except InputError as error:  # a retry would read the same bad input
         raise AirflowFailException(str(error)) from None
+    rows = count(done.usage.quality.rows, "row")
+    log_outcome(
+        f"{name} is unchanged, so its result of {rows} stands." if done.skipped else f"Added up {rows} of {name}."
+    )
+    return done.key
 
 
-@task(trigger_rule="all_done")
+@task(trigger_rule="all_done", show_return_value_in_logs=False)
 def compare() -> str:
     """Writes the page that compares all stored clusters. As the only leaf, it is red if a chosen one has no result."""
     context, airflow = task_context(), get_current_context()
@@ -90,7 +101,8 @@ def compare() -> str:
     keys = {key for mapped in (HERE, REMOTE) for key in _outputs(airflow, mapped)}
     unfinished = [name for name in chosen if result_key(name) not in keys]
     page = write_comparison(context.store, unfinished)
-    print(f"Comparison: {context.store.objects.address(page)}")
+    have = f"{len(chosen) - len(unfinished)} of {count(len(chosen), 'chosen cluster')}"
+    log_outcome(f"There are results for {have}. Comparison: {context.store.objects.address(page)}")
     if unfinished:
         raise AirflowFailException(f"No result for {', '.join(unfinished)}: the page and the tasks' logs say why")
     return page

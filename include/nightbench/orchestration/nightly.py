@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from datetime import timedelta
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any, get_args
 
 from airflow.providers.standard.operators.python import PythonOperator
@@ -12,14 +13,24 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from nightbench.model.errors import NightbenchError
 from nightbench.model.run import AirflowRun, Preset, Run
-from nightbench.model.summary import Summary
-from nightbench.orchestration.wiring import deployed_settings, task_context, task_defaults
+from nightbench.model.summary import Receipt, Summary
+from nightbench.orchestration.wiring import (
+    context_despite_mistakes,
+    deployed_settings,
+    log_outcome,
+    task_context,
+    task_defaults,
+)
+from nightbench.report import outcomes
 from nightbench.settings import Settings
 from nightbench.settings.context import Context
 from nightbench.store import keys
 
 PRIORITY = 100
 """Above the backfill's, so that a night goes ahead of clusters that wait for the pool."""
+
+_QUIET: dict[str, Any] = {"show_return_value_in_logs": False}
+"""A log ends with the task's outcome, and not with a store key."""
 
 
 def parameters(settings: Settings) -> ParamsDict:
@@ -53,7 +64,7 @@ def defaults(settings: Settings) -> dict[str, Any]:
 
 def step(function: Callable[[], str | None], **options: Any) -> BaseOperator:
     name = function.__name__
-    return PythonOperator(task_id=name, python_callable=function, doc_md=function.__doc__, **options)
+    return PythonOperator(task_id=name, python_callable=function, doc_md=function.__doc__, **_QUIET, **options)
 
 
 def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
@@ -65,7 +76,7 @@ def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
         from nightbench.orchestration.spark import SparkStepOperator
 
         return SparkStepOperator(step=lambda _, submit: _measure(name, submit), **options)
-    return PythonOperator(python_callable=partial(_measure, name), **options)
+    return PythonOperator(python_callable=partial(_measure, name), **_QUIET, **options)
 
 
 def confirm_on_queues(settings: Settings, **options: Any) -> list[BaseOperator]:
@@ -76,6 +87,7 @@ def confirm_on_queues(settings: Settings, **options: Any) -> list[BaseOperator]:
             python_callable=partial(_confirm, names),
             queue=queue,
             doc_md=confirm.__doc__,
+            **_QUIET,
             **options,
         )
         for queue, names in settings.queues.items()
@@ -95,7 +107,9 @@ def begin() -> str:
         trigger="scheduled" if dag_run.run_type == "scheduled" else "manual",
         airflow=AirflowRun(dag_id=dag_run.dag_id, run_id=dag_run.run_id),
     )
-    return keys.run_record(begin(context, planned).id)
+    run = begin(context, planned)
+    log_outcome(outcomes.begun(run))
+    return keys.run_record(run.id)
 
 
 def _measure(name: str, submit_spark: Callable[[Any], None] | None = None) -> str:
@@ -105,6 +119,11 @@ def _measure(name: str, submit_spark: Callable[[Any], None] | None = None) -> st
     if name not in run.suites:
         raise AirflowSkipException(f"{name} was not chosen for this run")
     result = measure_suite(context, run, name, submit_spark)
+    if any(context.store.objects.entries(keys.report(run.id, ""))):  # it was cleared, perhaps without its downstream
+        from nightbench.night.report import write_report
+
+        write_report(context, run)
+    log_outcome(outcomes.measured(result))
     if result.status != "ok":
         raise NightbenchError(f"{name} is {result.status}: {result.reason}")
     return keys.attempt_folder(run.id, name, result.attempt) + keys.RESULT
@@ -114,7 +133,9 @@ def analyse() -> str:
     """Adds the results to the history, and finds the suspects."""
     from nightbench.night.analyse import analyse
 
-    return keys.findings(analyse(*_opened()).run)
+    ledger = analyse(*_opened())
+    log_outcome(outcomes.analysed(ledger))
+    return keys.findings(ledger.run)
 
 
 def confirm() -> str:
@@ -126,26 +147,38 @@ def confirm() -> str:
 
 def _confirm(suites: Collection[str]) -> str:
     from nightbench.night.confirm import confirm
+    from nightbench.store.store import stored_experiments
 
-    return keys.findings(confirm(*_opened(), suites).run)
+    context, run = _opened()
+    ledger = confirm(context, run, suites)
+    log_outcome(outcomes.confirmed(ledger, stored_experiments(context.store, run.id)))
+    return keys.findings(run.id)
 
 
 def report() -> str:
     """Writes the summary, the plots and the pages, whatever became of the suites."""
     from nightbench.night.report import write_report
+    from nightbench.publishing.messages import report_address
 
-    return keys.summary(write_report(*_opened()).run)
+    context, run = _opened()
+    summary = write_report(context, run)
+    log_outcome(f"{summary.headline} Report: {report_address(context, f'{run.id}/index.html')}")
+    return keys.summary(run.id)
 
 
 def notify() -> str:
     """Sends the message by each channel that has not had it yet, or says that there is no report."""
     from nightbench.night.notify import notify, notify_of_no_report
 
-    context = task_context()
     if not (key := _output_of("report")):
+        context = context_despite_mistakes()
         notify_of_no_report(context, f"Airflow run {get_current_context()['dag_run'].run_id}")
         raise AirflowFailException("There is no report to send")
-    notify(context, context.store.get(key, Summary))
+    context = task_context()
+    notify(context, summary := context.store.get(key, Summary))
+    listed = (entry.key for entry in context.store.objects.entries(keys.receipts(summary.run)))
+    receipts = {PurePosixPath(each).stem: context.store.get(each, Receipt) for each in listed}
+    log_outcome(outcomes.notified(receipts, context.settings.notify.has_channels))
     return key
 
 
@@ -159,6 +192,7 @@ def verdict() -> None:
     summary = context.store.get(key, Summary)
     if exit_code(summary, context.settings):
         raise AirflowFailException(summary.headline)
+    log_outcome(f"The night is {summary.verdict}, and the run is green. {summary.headline}")
 
 
 def _output_of(task: str) -> str | None:

@@ -1,23 +1,28 @@
 """The report and triage, behind Airflow's login. Plugin routes are open to anyone unless they ask for it."""
 
+import hashlib
 import mimetypes
+import re
+import threading
 from datetime import date
 from functools import cache
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from airflow.api_fastapi.core_api.security import GetUserDep, requires_access_dag
 from airflow.configuration import conf
 from fastapi import Depends, FastAPI, Header, HTTPException, Request
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
-from pydantic import BaseModel
+from fastapi.exception_handlers import http_exception_handler
+from fastapi.responses import JSONResponse, RedirectResponse, Response
+from pydantic import BaseModel, Field
 
 from nightbench.model.errors import InputError, NightbenchError, NotStored
 from nightbench.model.finding import Decision
-from nightbench.model.run import AirflowRun
-from nightbench.orchestration.links import address
+from nightbench.model.run import RUN_ID, AirflowRun, Run
+from nightbench.orchestration.links import MOUNT, address
 from nightbench.orchestration.wiring import dag_id, task_context
-from nightbench.report.templating import assets, render
+from nightbench.report.addresses import series_address
+from nightbench.report.templating import CHART_LIBRARY, assets, chart_library, render
 from nightbench.settings.context import Context
 from nightbench.store import keys
 
@@ -33,7 +38,12 @@ _PAGE = (
     "connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 )
 """For a stored page. It keeps Airflow's origin, or its images would be asked for without the login cookie;
-in return, the only script that it may run is the one in this package."""
+in return, the only scripts that it may run are those that are installed."""
+
+_FIRST_PAGES = ("index.html", "nights.html", "changes.html", "compare.html", "series/index.html", "clusters/index.html")
+_MOST_AT_ONCE = 1000
+_deciding = threading.Lock()
+"""So that the second request of a double click sees the decision of the first."""
 
 
 @cache
@@ -71,6 +81,17 @@ def _refuse(_: Request, error: NightbenchError) -> Response:
     return JSONResponse({"detail": str(error)}, 400 if isinstance(error, InputError) else 503)
 
 
+@app.exception_handler(HTTPException)
+async def _log_in_first(request: Request, error: HTTPException) -> Response:
+    """A person who follows a link goes through the login. A program gets the refusal."""
+    is_logged_out = error.status_code == 401 or (error.status_code, error.detail) == (403, "Invalid JWT token")
+    if not (is_logged_out and _is_a_person(request)):
+        return await http_exception_handler(request, error)
+    here = address("/" + quote(request.url.path.partition(f"{MOUNT}/")[2]))
+    here += f"?{request.url.query}" if request.url.query else ""
+    return RedirectResponse(f"{address('').removesuffix(MOUNT)}/api/v2/auth/login?{urlencode({'next': here})}")
+
+
 @app.get("/")
 def home() -> Response:
     return RedirectResponse(address("/reports/index.html"))
@@ -95,26 +116,29 @@ def report_of_run(request: Request, dag: str, run: str, task: str = "") -> Respo
 
 @app.get("/reports/findings.html")
 def findings(request: Request, user: GetUserDep) -> Response:
-    """Drawn afresh, so that a decision shows at once, and with forms for those who may decide."""
+    """Drawn afresh, with the buttons for those who may decide."""
     from nightbench.publishing.site import findings_page
 
-    try:
-        _may("PUT", request, user)
-    except HTTPException:
-        return _page(request, findings_page(_context().store))
-    return _page(request, findings_page(_context().store, triage=True))
+    return _page(request, findings_page(_context().store, triage=_may_decide(request, user)))
+
+
+@app.get("/reports/finding.html")
+def finding(request: Request, user: GetUserDep) -> Response:
+    return _page(request, render("finding.html", root="", triage=_may_decide(request, user)))
 
 
 @app.get("/reports/{path:path}")
 def stored(request: Request, path: str) -> Response:
+    if old := re.fullmatch(r"series/([0-9a-f]{16})\.html", path):
+        return RedirectResponse(address(f"/reports/{series_address(old[1])}"))
     try:
-        content = assets().get(path) or _context().store.objects.read(keys.REPORTS + path)
+        installed = chart_library() if path == CHART_LIBRARY else assets().get(path)
+        content = installed or _context().store.objects.read(keys.REPORTS + path)
     except NotStored:
-        root = "../" * path.count("/")
-        return _notice(request, "Nothing is here yet", "A run's report appears when its report task ends.", root, 404)
+        return _not_yet(request, path)
     if path.endswith(".html"):
         return _page(request, content)
-    return Response(content, media_type=mimetypes.guess_type(path)[0] or "text/plain", headers=_headers(_UNTRUSTED))
+    return _reply(request, content, mimetypes.guess_type(path)[0] or "text/plain", _UNTRUSTED)
 
 
 class Triage(BaseModel):
@@ -123,31 +147,77 @@ class Triage(BaseModel):
     until: date | None = None
 
 
+class TriageOfSeveral(Triage):
+    findings: list[str] = Field(min_length=1, max_length=_MOST_AT_ONCE)
+
+
 @app.post("/findings/{finding}")
 def triage(finding: str, asked: Triage, who: Annotated[str, Depends(_editor)]) -> Decision:
-    from nightbench.findings.triage import decide
+    return triage_several(TriageOfSeveral(findings=[finding], **dict(asked)), who)[0]
+
+
+@app.post("/findings")
+def triage_several(asked: TriageOfSeveral, who: Annotated[str, Depends(_editor)]) -> list[Decision]:
+    from nightbench.findings.triage import decide_once
     from nightbench.publishing.site import refresh_findings_page
 
-    if not asked.why.strip():
+    if not (why := asked.why.strip()):
         raise InputError("Say why, for whoever reads this later")
-    decision = decide(_context().store, asked.action, finding, who=who, why=asked.why.strip(), until=asked.until)
-    refresh_findings_page(_context().store)
-    return decision
+    with _deciding:
+        decisions = decide_once(_context().store, asked.action, asked.findings, who=who, why=why, until=asked.until)
+        refresh_findings_page(_context().store)
+    return decisions
 
 
-def _headers(policy: str) -> dict[str, str]:
-    return {
+def _may_decide(request: Request, user: GetUserDep) -> bool:
+    try:
+        _may("PUT", request, user)
+    except HTTPException:
+        return False
+    return True
+
+
+def _is_a_person(request: Request) -> bool:
+    return request.method == "GET" and "text/html" in request.headers.get("accept", "")
+
+
+def _not_yet(request: Request, path: str) -> Response:
+    """For a person, a page that a run is going to write is no error: it waits, and then shows that page."""
+    from nightbench.report.night_pages import pending_page
+
+    store, (folder, _, file) = _context().store, path.partition("/")
+    run = store.find_intact(keys.run_record(folder), Run) if RUN_ID.fullmatch(folder) else None
+    is_of_a_night = run and file in ("index.html", *(f"suite-{name}.html" for name in run.suites))
+    if run and is_of_a_night and _is_a_person(request):
+        return _page(request, pending_page(run, store.results(run.id))[1])
+    status = 200 if path in _FIRST_PAGES and _is_a_person(request) else 404
+    text = "A run's report appears when its report task ends."
+    return _notice(request, "Nothing is here yet", text, "../" * path.count("/"), status)
+
+
+def _reply(request: Request, content: bytes, kind: str, policy: str, status: int = 200) -> Response:
+    """A browser asks every time, so that a login is checked, but loads only what has changed."""
+    tag = f'"{hashlib.sha256(content + policy.encode()).hexdigest()[:24]}"'
+    headers = {
         "Content-Security-Policy": policy,
         "X-Content-Type-Options": "nosniff",
         "Cache-Control": "private, no-cache",
+        "ETag": tag,
     }
+    if status == 200 and tag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(content, status, headers, kind)
 
 
 def _page(request: Request, content: str | bytes, status: int = 200) -> Response:
     hosts = {request.url.netloc, urlsplit(conf.get("api", "base_url", fallback=None) or "").netloc} - {""}
-    script = " ".join(host + address("/reports/assets/site.js") for host in sorted(hosts))
-    return HTMLResponse(content, status, _headers(_PAGE.format(script=script)))
+    scripts = sorted(path for path in (*assets(), CHART_LIBRARY) if path.endswith(".js"))
+    policy = _PAGE.format(
+        script=" ".join(host + address(f"/reports/{path}") for host in sorted(hosts) for path in scripts)
+    )
+    return _reply(request, content.encode() if isinstance(content, str) else content, "text/html", policy, status)
 
 
 def _notice(request: Request, title: str, text: str, root: str, status: int = 200) -> Response:
-    return _page(request, render("notice.html", root=root, title=title, text=text), status)
+    waiting = {"stamp": "waiting"} if status == 200 else {}
+    return _page(request, render("notice.html", root=root, title=title, text=text, **waiting), status)

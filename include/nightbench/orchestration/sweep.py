@@ -1,5 +1,6 @@
 """The tasks of the sweep DAG. They call `nightbench.operations.sweep`."""
 
+import logging
 from datetime import timedelta
 from typing import Any, get_args
 
@@ -11,9 +12,11 @@ from airflow.sdk.exceptions import AirflowFailException
 from nightbench.model.errors import InputError
 from nightbench.model.run import Preset
 from nightbench.model.sweep import SweepRequest
-from nightbench.orchestration.wiring import AFTER_THE_NIGHT, task_context, task_defaults
+from nightbench.orchestration.wiring import AFTER_THE_NIGHT, log_outcome, task_context, task_defaults
 from nightbench.settings import Settings
 from nightbench.suites.contract import SubjectSettings
+
+log = logging.getLogger(__name__)
 
 _BETWEEN_BATCHES = timedelta(seconds=20)
 """A worker may take five seconds to report a batch's end. If the next is queued before that, Airflow fails the try."""
@@ -86,7 +89,7 @@ def check() -> str:
     check_request(context.settings, request)
     context.store.objects.check()
     queue = next((queue for queue, names in context.settings.queues.items() if request.suite in names), None)
-    print(f"The request is in order: {request.suite}, {request.releases or request.commits}")
+    log_outcome(f"The request to sweep {request.suite} over {request.releases or request.commits} is in order.")
     return f"measure.{queue}" if queue else "measure"
 
 
@@ -113,11 +116,14 @@ def _batch() -> bool:
     except InputError as error:  # a retry would be refused alike
         raise AirflowFailException(context.explain(error)) from None
     if not sweep.finished:
-        print("This batch is over. The sweep goes on when the pool is free.")
+        log.info("This batch is over. The sweep goes on when the pool is free.")
         return False
     for row in steps_table(sweep).rows:
-        print("{}, {}: {} {} went from {} to {} ({}, {})".format(*row))
-    print(*remarks(sweep), f"Graphs: {graphs_address(context, sweep.request.suite)}", sep="\n")
+        log.info("%s, %s: %s %s went from %s to %s (%s, %s)", *row)
+    *notes, outcome = remarks(sweep)
+    for note in notes:
+        log.info("%s", note)
+    log_outcome(f"{outcome} Graphs: {graphs_address(context, sweep.request.suite)}")
     return True
 
 

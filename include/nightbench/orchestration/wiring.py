@@ -1,5 +1,6 @@
 """What every DAG takes from the settings, and what every task takes from Airflow."""
 
+import logging
 import os
 from typing import Any
 
@@ -12,9 +13,12 @@ from nightbench.model.credentials import secrets_in
 from nightbench.model.errors import InputError
 from nightbench.settings import Settings, load_settings
 from nightbench.settings.context import Context
+from nightbench.settings.loading import sound_settings
 from nightbench.settings.schema import LOCAL_AIRFLOW, POOL
 
 __all__ = ["AFTER_THE_NIGHT", "POOL", "dag_id", "deployed_settings", "task_context", "task_defaults"]
+
+log = logging.getLogger(__name__)
 
 AFTER_THE_NIGHT = {"priority_weight": 1, "weight_rule": "absolute"}
 """Below the nightly's priority, so that a night goes ahead of other tasks that wait for the pool."""
@@ -24,8 +28,16 @@ _SECRET_OPTIONS = (("core", "fernet_key"), ("api", "secret_key"), ("api_auth", "
 
 
 def deployed_settings() -> Settings:
+    """The settings that shape the DAGs. A mistake is left to the first task: a DAG that is gone tells nobody."""
+    try:
+        settings = load_settings()
+    except InputError:
+        return sound_settings()
+    return _for_this_airflow(settings)
+
+
+def _for_this_airflow(settings: Settings) -> Settings:
     """In someone else's Airflow the defaults would give a green night of stand-ins in a throwaway folder."""
-    settings = load_settings()
     if os.environ.get(LOCAL_AIRFLOW):
         return settings
     if settings.file is None:
@@ -46,8 +58,21 @@ def task_defaults(settings: Settings) -> dict[str, Any]:
     return {"owner": "nightbench"} | {key: value for key, value in placement.items() if value}
 
 
+def log_outcome(text: str) -> None:
+    log.info("Outcome: %s", text)
+
+
 def task_context() -> Context:
-    context = Context.open(deployed_settings(), _connection)
+    return _opened(_for_this_airflow(load_settings()))
+
+
+def context_despite_mistakes() -> Context:
+    """For the message that says that there is no report."""
+    return _opened(deployed_settings())
+
+
+def _opened(settings: Settings) -> Context:
+    context = Context.open(settings, _connection)
     context.secrets.update(secrets_in({key: conf.get(section, key, fallback="") for section, key in _SECRET_OPTIONS}))
     if (conn_id := context.settings.s3.conn_id) and not context.connections(conn_id):
         raise InputError(f"s3.conn_id names the connection {conn_id!r}, which Airflow does not have")

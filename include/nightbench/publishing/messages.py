@@ -1,6 +1,7 @@
 """A night's message, with its links and pictures."""
 
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from nightbench.model.errors import NotStored
 from nightbench.model.summary import Summary
@@ -11,8 +12,8 @@ from nightbench.store import keys
 
 def report_address(context: Context, path: str) -> str:
     base = context.settings.notify.base_url
-    file, mark, fragment = path.partition("#")
-    return base + path if base else context.store.objects.address(keys.REPORTS + file) + mark + fragment
+    file = urlsplit(path).path
+    return base + path if base else context.store.objects.address(keys.REPORTS + file) + path.removeprefix(file)
 
 
 def message_of(context: Context, summary: Summary) -> Message:

@@ -2,18 +2,21 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from nightbench.analysis.changepoints import change_points
 from nightbench.findings.replay import current_ledger
+from nightbench.model.finding import Ledger
 from nightbench.model.history import History
 from nightbench.model.run import is_in_the_future
-from nightbench.model.summary import Nights, Summary
+from nightbench.model.summary import Night, Nights, Summary
+from nightbench.model.sweep import Sweep
+from nightbench.publishing.finding_archive import changed_finding_files
 from nightbench.publishing.nights import reported_nights
 from nightbench.report import site
-from nightbench.report.site import File
-from nightbench.report.templating import assets
+from nightbench.report.site_data import File, history_files
+from nightbench.report.templating import CHART_LIBRARY, assets, chart_library
 from nightbench.store import keys
 from nightbench.store.index import load_history
 from nightbench.store.store import Store
@@ -25,28 +28,19 @@ _CLUSTERS = "clusters/index.html"
 def write_site(
     store: Store, history: History, newest: Summary | None = None, series: Iterable[str] | None = None
 ) -> None:
-    """Write the index and the findings, and the pages of all series, or of those in `series` and any that lack one."""
-    ledger, nights = current_ledger(store), reported_nights(store, newest)
-    unreported = sorted(set(store.run_ids()) - history.filled_in - {night.run for night in nights})
-    history = history.without(ledger.excluded)
-    drawn = {entry.key.removeprefix(keys.REPORTS) for entry in store.objects.entries(f"{keys.REPORTS}series/")}
-    named = set(history.tracks if series is None else series)
-    wanted = [key for key in history.tracks if key in named or site.series_path(key) not in drawn]
+    """Write all but the nights' own folders.
 
-    write_files(store, site.series_pages(wanted, history, ledger, change_points))
-    files = [
-        *assets().items(),
-        ("summary.schema.json", json.dumps(Summary.model_json_schema(mode="serialization"), indent=2).encode()),
-        site.series_index(history, ledger),
-        site.findings_page(ledger, history),
-        site.index_page(nights, unreported, ledger, history),
-    ]
-    if not any(store.objects.entries(f"{keys.REPORTS}clusters/")):
-        text = "`nightbench backfill` or the trace_backfill DAG fills this page."
-        files.append(site.page(_CLUSTERS, "notice.html", title="No cluster has been backfilled yet", text=text))
-    write_files(store, files)
+    A night names its `series`. Without them, the pages of findings that closed long ago are drawn again too.
+    """
+    ledger, nights = current_ledger(store), reported_nights(store, newest)
+    plans = (store.find_intact(entry.key, Sweep) for entry in store.objects.entries(keys.SWEEP_PLANS))
+    write_files(store, history_files(history, set(ledger.excluded), filter(None, plans), change_points))
+    write_files(store, _fixed_files(store))
+    latest = max((each.run for each in nights if not is_in_the_future(each.run)), default=None)
+    is_latest = newest and newest.run == latest
+    _write_findings(store, history, ledger, nights, newest if is_latest else None, from_every_night=series is None)
     store.put(keys.NIGHTS, Nights(nights=tuple(nights)))
-    if newest and newest.run == max((each.run for each in nights if not is_in_the_future(each.run)), default=None):
+    if newest and is_latest:
         store.put(keys.LATEST, newest)
 
 
@@ -56,7 +50,43 @@ def findings_page(store: Store, *, triage: bool = False) -> bytes:
 
 
 def refresh_findings_page(store: Store) -> None:
-    store.objects.write(f"{keys.REPORTS}findings.html", findings_page(store))
+    """After a decision. The nights' pages are not written again: they take each finding's state from a data file."""
+    history = load_history(store, save=False)
+    if not any(store.objects.entries(f"{keys.REPORTS}data/")):  # the last report was an earlier version's
+        write_site(store, history)
+    else:
+        _write_findings(store, history, current_ledger(store), reported_nights(store))
+
+
+def _write_findings(
+    store: Store,
+    whole: History,
+    ledger: Ledger,
+    nights: list[Night],
+    latest: Summary | None = None,
+    from_every_night: bool = False,
+) -> None:
+    unreported = sorted(set(store.run_ids()) - whole.filled_in - {night.run for night in nights})
+    history, latest = whole.without(ledger.excluded), latest or store.find_intact(keys.LATEST, Summary)
+    files = [
+        *changed_finding_files(store, ledger, sorted(set(whole.runs) - whole.filled_in), from_every_night),
+        site.findings_page(ledger, history),
+        site.nights_page(nights, unreported, ledger),
+        site.index_page(nights, unreported, ledger, history, latest),
+    ]
+    write_files(store, files)
+
+
+def _fixed_files(store: Store) -> Iterator[File]:
+    yield from assets().items()
+    sizes = {entry.key: entry.size for entry in store.objects.entries(f"{keys.REPORTS}assets/")}
+    if sizes.get(keys.REPORTS + CHART_LIBRARY) != len(chart_library()):
+        yield CHART_LIBRARY, chart_library()
+    yield from site.script_pages()
+    yield "summary.schema.json", json.dumps(Summary.model_json_schema(mode="serialization"), indent=2).encode()
+    if not any(store.objects.entries(f"{keys.REPORTS}clusters/")):
+        text = "`nightbench backfill` or the trace_backfill DAG fills this page."
+        yield site.page(_CLUSTERS, "notice.html", title="No cluster has been backfilled yet", text=text)
 
 
 def write_files(store: Store, files: Iterable[File]) -> None:

@@ -12,6 +12,7 @@ from nightbench.model.finding import Finding
 from nightbench.model.summary import NightVerdict, SuiteSummary, Summary
 from nightbench.model.units import change
 from nightbench.report import wording
+from nightbench.report.addresses import finding_address
 from nightbench.report.templating import render
 
 MOST_LISTED = 5
@@ -151,9 +152,8 @@ def _command(command: str) -> str:
 def _line(finding: Finding, run: str, address: Address) -> MessageItem:
     more = f" and {len(others)} more series" if (others := wording.others(finding)) else ""
     age = f", {wording.age(finding, run)}" if finding.is_open else ""
-    path = f"findings.html#{finding.id}" if finding.is_open else f"series/{finding.worst.series.id}.html"
     return MessageItem(
         wording.title(finding) + more,
         [("", f"{wording.values(finding.worst)}{age}. {wording.details(finding)}")],
-        address(path),
+        address(finding_address(finding.id)),
     )

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from nightbench.model.document import digest
 from nightbench.model.experiment import Experiment, by_case
 from nightbench.model.history import History, profile_name
 from nightbench.model.profile import Profile
-from nightbench.model.result import Result
+from nightbench.model.result import Result, Results
+from nightbench.model.run import Run
 from nightbench.model.summary import Summary
 from nightbench.report.flame import differential_flame_graph, flame_graph
 from nightbench.report.plots import suite_plots
 from nightbench.report.site import File, page, small_charts
+from nightbench.report.trends import trends
 
 CARDS_A_SECTION = 12
 """Further findings are lines of a table, which keeps the page small on the worst of nights."""
@@ -49,7 +52,27 @@ def cause_graphs(run: str, experiments: Sequence[Experiment]) -> Iterator[File]:
 
 def night_page(summary: Summary, history: History) -> File:
     charts = small_charts(summary.listed("new")[:CARDS_A_SECTION], history)
-    return page(f"{summary.run}/index.html", "night.html", summary=summary, charts=charts, cards=CARDS_A_SECTION)
+    return page(
+        f"{summary.run}/index.html",
+        "night.html",
+        summary=summary,
+        stamp=_stamp(summary),
+        charts=charts,
+        cards=CARDS_A_SECTION,
+        tracks=history.tracks,
+        trends=trends(history),
+    )
+
+
+def pending_page(run: Run, results: Results) -> File:
+    """For a run whose report has not been written."""
+    stamp = digest([each.attempt for each in results.counted.values()])
+    return page(f"{run.id}/index.html", "pending.html", run=run, results=results.counted, stamp=stamp)
+
+
+def _stamp(summary: Summary) -> str:
+    """An open page loads itself again when this changes."""
+    return digest(summary.headline, [(each.status, each.seconds) for each in summary.suites.values()])
 
 
 def render_suite(
@@ -83,11 +106,21 @@ def render_suite(
             else:
                 lost.append(f"the profile of {profile_name(stored)}")
     yield from ((f"{summary.run}/{file}", content) for file, content in files.items())
+    findings = summary.findings_of(name)
+    shifts = {
+        shift.series.id: (each, shift)
+        for each in sorted(findings, key=lambda each: (each.is_open, each.is_established))
+        for shift in each.shifts
+        if not shift.recovered and each.label != "resolved"
+    }
     yield page(
         f"{summary.run}/suite-{name}.html",
         "suite.html",
         summary=summary,
+        stamp=_stamp(summary),
         name=name,
+        findings=findings,
+        shifts=shifts,
         suite=summary.suites[name],
         result=result,
         pictures=pictures,

@@ -1,14 +1,15 @@
 """The plots that every suite gets, and the small one in a message."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from nightbench import charts
+from nightbench.model.experiment import by_case
 from nightbench.model.finding import Shift
 from nightbench.model.history import Track
 from nightbench.model.measurement import Measurement, Metric
@@ -17,7 +18,8 @@ from nightbench.model.units import quantity
 from nightbench.report.wording import one_line
 
 ROWS_A_PLOT = 30
-MOST_PLOTS = 12
+MOST_PLOTS = 6
+_LONGEST_LABEL = 48
 _MOST_SAMPLES = 200
 _NIGHTS_SHOWN = 30
 
@@ -29,7 +31,7 @@ class Plot:
 
 
 def suite_plots(result: Result) -> Iterator[Plot]:
-    """Every sample of each metric, by benchmark. Single values are left to the table, unless there is nothing else."""
+    """The samples of each metric, by benchmark. Single values are left to the table, unless there is nothing else."""
     by_metric: dict[Metric, list[Measurement]] = defaultdict(list)
     for found in result.measurements:
         by_metric[found.metric].append(found)
@@ -38,16 +40,30 @@ def suite_plots(result: Result) -> Iterator[Plot]:
     }
     telling = {metric: rows for metric, rows in telling.items() if any(any(row.samples) for row in rows)}
     has_own = any(each.is_picture for each in result.artifacts)
-    pages = [
-        (page, metric, rows[page * ROWS_A_PLOT : (page + 1) * ROWS_A_PLOT], math.ceil(len(rows) / ROWS_A_PLOT))
-        for metric, rows in (telling or ({} if has_own else dict(list(by_metric.items())[:2]))).items()
-        for page in range(math.ceil(len(rows) / ROWS_A_PLOT))
+    labels = f" [{', '.join(result.labels)}]" if result.labels else ""
+    for metric, rows in list((telling or ({} if has_own else dict(list(by_metric.items())[:2]))).items())[:MOST_PLOTS]:
+        largest = {each.identity for each in sorted(rows, key=lambda each: -abs(each.value))[:ROWS_A_PLOT]}
+        part = f", the {ROWS_A_PLOT} largest of {len(rows)}" if len(rows) > ROWS_A_PLOT else ""
+        title = f"{result.suite}: {metric.name}{part}{labels}"
+        yield Plot(title, _samples(title, metric, [each for each in rows if each.identity in largest]))
+
+
+def distinct_labels(names: Sequence[str], longest: int = _LONGEST_LABEL) -> list[str]:
+    """Long names are cut around the place where each first differs from the name most like it."""
+    names = [" ".join(name.split()) for name in names]
+
+    def label(name: str) -> str:
+        shared = max((len(commonprefix([name, other])) for other in names if other != name), default=0)  # noqa: RUF071
+        if len(name) <= longest or shared < longest - 8:
+            return one_line(name, longest)
+        start = longest // 3
+        rest = name[min(shared - 4, len(name) - (longest - start - 1)) :]
+        return f"{name[:start]}…{one_line(rest, longest - start - 1)}"
+
+    labels = list(map(label, names))
+    return [
+        f"{each} ({labels[: at + 1].count(each)})" if labels.count(each) > 1 else each for at, each in enumerate(labels)
     ]
-    shown = sorted(range(len(pages)), key=lambda at: pages[at][0])[:MOST_PLOTS]
-    for page, metric, rows, total in (pages[at] for at in sorted(shown)):
-        labels = f" [{', '.join(result.labels)}]" if result.labels else ""
-        title = f"{result.suite}: {metric.name}{f' ({page + 1} of {total})' if total > 1 else ''}{labels}"
-        yield Plot(title, _samples(title, metric, rows))
 
 
 def _samples(title: str, metric: Metric, rows: Sequence[Measurement]) -> bytes:
@@ -60,7 +76,7 @@ def _samples(title: str, metric: Metric, rows: Sequence[Measurement]) -> bytes:
         axes = figure.subplots()
         axes.scatter(values, places, color=charts.COLOURS[0], alpha=0.45, s=22, linewidth=0)
         axes.scatter([row.value for row in rows], range(len(rows)), marker="|", s=130, color="black")
-        axes.set_yticks(range(len(rows)), [one_line(row.benchmark, 48) for row in rows])
+        axes.set_yticks(range(len(rows)), distinct_labels([name for name, _ in by_case(rows)]))
         axes.set_ylim(len(rows) - 0.4, -0.6)
         if wide:
             axes.set_xscale("log")

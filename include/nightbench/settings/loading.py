@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -59,6 +60,29 @@ def load_settings(environ: Mapping[str, str] = os.environ, fallback: Path | None
     return _validate(Settings, {"home": ".nightbench", **tree}, file, ()).model_copy(
         update={"file": file, "suites": suites}
     )
+
+
+def sound_settings(environ: Mapping[str, str] = os.environ) -> Settings:
+    """What is left without the keys and suites that hold a mistake. One in `[airflow]`, or in the syntax, is raised."""
+    file = find_settings(environ)
+    tree = _read(file) if file else {}
+    _override(tree, environ)
+    declared, kept = tree.pop("suites", {}), {"home": ".nightbench", "airflow": tree.pop("airflow", {})}
+    for key in tree.keys() - {"file"}:
+        if nearest(key, _KEYS) == "airflow":
+            _validate(Settings, kept | {key: tree[key]}, file, ())
+        with suppress(InputError):
+            _validate(Settings, kept | {key: tree[key]}, file, ())
+            kept[key] = tree[key]
+    suites: dict[str, SuiteSettings] = {}
+    tables: Tree = {name: {} for name in BUILT_IN | registered()} | (declared if isinstance(declared, dict) else {})
+    for name, table in tables.items():
+        try:
+            suites |= dict(_with_variants(name, table, file))
+        except InputError as error:
+            if _NAME.fullmatch(name) and name not in (*STEPS, *RESERVED_NAMES):
+                suites[name] = FaultySettings(fault=str(error), retries=0)
+    return _validate(Settings, kept, file, ()).model_copy(update={"file": file, "suites": suites})
 
 
 def _with_variants(name: str, table: object, file: Path | None) -> Iterator[tuple[str, SuiteSettings]]:

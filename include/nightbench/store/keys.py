@@ -5,7 +5,7 @@ REPORTS = "reports/"
 TRACES = "traces/"
 TRIAGE = "triage/"
 ANNOUNCED = "announced/"
-SWEEPS = "sweeps/"
+SWEEP_PLANS = "sweeps/plans/"
 HISTORY = "history/"
 UNINDEXED = "history/unindexed/"
 
@@ -67,11 +67,11 @@ def summary(run: str) -> str:
 
 
 def sweep(name: str) -> str:
-    return f"{SWEEPS}plans/{name}.json"
+    return f"{SWEEP_PLANS}{name}.json"
 
 
 def sweep_records(setup: str) -> str:
-    return f"{SWEEPS}records/{setup}/"
+    return f"sweeps/records/{setup}/"
 
 
 def decision(name: str) -> str:

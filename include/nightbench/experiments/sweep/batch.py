@@ -40,7 +40,8 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
         ):
             memory[IMPORTED_ENVIRONMENT] = imported
         if not (sweep := records.unfinished()):
-            records.keep(sweep := plan_sweep(bench, request, records.has))
+            sweep = plan_sweep(bench, request, records.has).but(testbed=records.testbed.name, scope=records.scope)
+            records.keep(sweep)
             first, last = sweep.revisions[0].name, sweep.revisions[-1].name
             log.info(
                 "Sweeping %d of %s, from %s to %s",
