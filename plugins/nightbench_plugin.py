@@ -12,7 +12,7 @@ class NightbenchPlugin(AirflowPlugin):
     operator_extra_links = [ReportLink()]
     external_views = [
         {
-            "name": "Benchmarks",
+            "name": "Bench",  # the navigation cuts off a longer one
             "destination": "nav",
             "url_route": "benchmarks",
             "href": address("/reports/index.html"),

@@ -16,7 +16,7 @@ def test_from_a_spreadsheet_to_the_history_and_out_again(cli, tmp_path):
     assert "Would import 2 points" in cli("import", "old.csv", *options, "--dry-run").stdout
     assert "Imported 2 points" in cli("import", "old.csv", *options).stdout
     assert cli("report").returncode == 0
-    assert "load" in (tmp_path / ".nightbench/store/reports/series/index.html").read_text()
+    assert "load" in (tmp_path / ".nightbench/store/reports/data/catalog.js").read_text()
 
     rows = list(csv.DictReader(io.StringIO(cli("export").stdout)))
     assert [[row[key] for key in ("time", "suite", "testbed", "unit", "value")] for row in rows] == [

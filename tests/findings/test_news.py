@@ -112,8 +112,9 @@ def test_a_resolved_finding_keeps_its_size_and_a_recovered_series_is_not_shown_a
     send()
     team.night({"a": 3, "b": 1}, version="3")
     send()
-    assert page("series/index.html").count("state confirmed") == 1
-    assert ["state confirmed" in page(f"series/{each}.html") for each in (slower, recovering)] == [True, False]
+    suite = page(f"{team.runs[-1].id}/suite-demo.html")
+    assert [f'data-series="{each}">confirmed' in suite for each in (slower, recovering)] == [True, False]
+    assert f'"recovered":["{recovering}"]' in page("data/states.js")
     team.night({"a": 1, "b": 1}, version="4")
     assert "- demo a time 3× and 1 more series\n  1 s → 3 s, then 1 s" in send()
 

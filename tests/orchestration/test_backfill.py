@@ -29,7 +29,7 @@ def test_the_dag_chooses_nothing_by_default_pools_only_local_work_and_parses_lig
     configure('store = "store"\n[clusters]\nmine = "s3://traces/mine/"\n')
     command = [sys.executable, "-c", DESCRIBE, ROOT / "dags/trace_backfill.py"]
     dag = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
-    assert dag["clusters"]["value"] == []
+    assert (dag["clusters"]["value"], dag["clusters"]["schema"]["minItems"]) == ([], 1)
     assert {"mine", "synthetic-1", "h"} < set(dag["clusters"]["schema"]["items"]["enum"])
     assert (dag["tasks"]["cluster"], dag["tasks"]["remote_cluster"]) == (["nightbench", 1], ["default_pool", 1])
     assert (dag["leaves"], dag["heavy"]) == (["compare"], [])

@@ -71,3 +71,18 @@ def test_in_an_existing_airflow_the_defaults_are_an_error(configure, settings, m
         configure(settings)
     ran = parse()
     assert (ran.returncode, message in ran.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("typo", ['stroe = "x"', "[suites.joblib]\ntrise = 3", "[suites.jobilb]", "[notify]\nto = 3"])
+def test_a_typo_leaves_the_dags_in_place_for_their_first_task_to_name_it(configure, typo):
+    configure(f'airflow.dag_prefix = "team_"\n{typo}\n{DIAL}')
+    ran = parse()
+    assert ran.returncode == 0, ran.stderr
+    assert {"begin", "joblib", "dial"} < json.loads(ran.stdout.splitlines()[-1])["dags"]["team_nightly"]["tasks"].keys()
+
+
+@pytest.mark.parametrize("typo", ['[airflow]\ndag_prefx = "team_"', '[airflwo]\ndag_prefix = "team_"', "store = x"])
+def test_a_typo_that_may_hide_the_dags_names_is_an_import_error(configure, typo):
+    configure(typo)
+    ran = parse()
+    assert (ran.returncode, "nightbench.toml" in ran.stderr.splitlines()[-1]) == (1, True)

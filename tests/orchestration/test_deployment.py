@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from nightbench.settings import load_settings
 from tests import servers
-from tests.browser import open_page
+from tests.browser import log_in, open_page
 from tests.made_up import only
 from tests.programs import ROOT, free_ports, require, wait_until
 from tests.scheduler import Airflow
@@ -176,15 +176,12 @@ def only_the_logged_in_read_and_only_editors_decide(airflow, report, finding):
 
 
 def triage_in_a_browser(airflow, run, finding):
-    expect.set_options(timeout=60_000)
     with open_page(viewport={"width": 1500, "height": 1100}) as (page, errors):
         page.goto(f"{airflow.address}/auth/login")
-        page.fill("input[name=username]", "admin")
-        page.fill("input[name=password]", airflow.passwords["admin"])
-        page.click("button[type=submit]")
-        page.get_by_role("link", name="Benchmarks").click()
+        log_in(page, airflow)
+        page.get_by_role("link", name="Bench").click()
         report = page.frame_locator("iframe")
-        expect(report.locator("h1")).to_have_text("Nights")
+        expect(report.locator("h1")).to_have_text("How are we doing?")
 
         page.goto(f"{airflow.address}/dags/nightly/runs/{run}")
         page.get_by_role("link", name="Report", exact=True).click()
@@ -200,11 +197,12 @@ def triage_in_a_browser(airflow, run, finding):
         picture.scroll_into_view_if_needed()
         wait_until(lambda: picture.evaluate("image => image.naturalWidth"), "a plot")
 
-        report.get_by_role("link", name="Findings").click()
-        card = report.locator(f"article[id='{finding}']")
+        report.locator(f"a[href$='{finding}']").first.click()
+        card = report.locator("#finding")
         expect(card.locator(".state")).to_have_text("confirmed")
+        card.get_by_role("button", name="Acknowledge", exact=True).click()
         card.get_by_label("Why").fill("<b>the price of a security fix</b>")
-        card.get_by_role("button", name="Acknowledge").click()
+        card.get_by_role("button", name="Acknowledge this finding").click()
         expect(card.locator(".state")).to_have_text("acknowledged")
         expect(card).to_contain_text(re.compile("Acknowledged by admin on .*: <b>the price of a security fix</b>"))
     assert errors == []

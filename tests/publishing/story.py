@@ -27,7 +27,8 @@ class Story:
     summary: object
     findings: dict
     """Their ids, by benchmark."""
-    excluded: str
+    series: dict
+    """The ids of the timings of the suite `demo`, by benchmark."""
 
 
 def tell(context, nights=20, reported=2):
@@ -66,7 +67,26 @@ def tell(context, nights=20, reported=2):
         analyse(context, run)
         summary = write_report(context, run) if day >= nights - reported else None
     ledger = current_ledger(store)
-    return Story(runs, summary, {each.worst.series.benchmark: each.id for each in ledger.findings}, runs[busy].id)
+    series = {each.benchmark: each.series for each in summary.suites["demo"].readings if each.metric == "time"}
+    return Story(runs, summary, {each.worst.series.benchmark: each.id for each in ledger.findings}, series)
+
+
+def every_page(story):
+    """One of each kind, with what it shows once it is whole."""
+    drawn, run = ".chart .scatterlayer .trace", story.summary.run
+    return {
+        "index.html": ".strip",
+        "nights.html": "td",
+        "findings.html": "td",
+        f"finding.html?id={story.findings[HOSTILE]}": drawn,
+        f"{run}/index.html": ".cards",
+        f"{run}/suite-demo.html": "td",
+        "series/index.html": "td",
+        f"series/index.html?s={story.series[HOSTILE]},{story.series['load']}": "#details td",
+        "changes.html": "td",
+        "compare.html": "#list td",
+        "clusters/index.html": "h1",
+    }
 
 
 def _experiment(name, ratio, version):

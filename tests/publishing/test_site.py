@@ -5,12 +5,15 @@ from urllib.parse import unquote, urlsplit
 import jsonschema
 import pytest
 
-from nightbench.model.measurement import TIME, Measurement, Target
+from nightbench.findings.triage import decide
+from nightbench.model.measurement import TIME, Measurement, Metric, Target
+from nightbench.night.analyse import analyse
 from nightbench.night.report import write_report
-from tests.browser import open_page
+from nightbench.report.plots import distinct_labels
+from nightbench.report.site_data import content_of
+from nightbench.report.trends import trends
+from nightbench.store.index import load_history
 from tests.made_up import store_night
-
-HOSTILE = "<script>alert(1)</script>'\"><img src=x onerror=alert(2)>{{7*7}}$\\bad{"
 
 
 @pytest.fixture
@@ -47,7 +50,9 @@ def test_every_page_that_shows_a_stand_in_s_figures_labels_them(context, reports
     found = Measurement(benchmark="get", metric=TIME, samples=[1], target=Target(name="x", label="stand-in"))
     summary = write_report(context, store_night(context.store, 0, {}, measurements=[found]))
     assert summary.suites["demo"].labels == ("stand-in",)
-    unlabelled = [page.name for page in reports.rglob("*.html") if "stand-in" not in page.read_text()]
+    unlabelled = [
+        page.name for page in reports.rglob("*.html") if not re.search("stand-in|<noscript>", page.read_text())
+    ]
     assert sorted(unlabelled) == ["findings.html", "index.html"]  # no finding, and no cluster
 
 
@@ -62,29 +67,43 @@ def test_a_new_testbed_and_a_short_history_are_said(context):
     )
 
 
-def test_the_pages_work_in_a_browser_on_a_phone_and_names_stay_text(report_of, reports):
-    summary = report_of("regressed", HOSTILE)[1]
-    with open_page(viewport={"width": 375, "height": 700}, color_scheme="dark") as (page, errors):
-        page.on("dialog", lambda dialog: errors.append(dialog.message))
-        for path in (
-            "index.html",
-            "findings.html",
-            "series/index.html",
-            f"{summary.run}/message.html",
-            f"{summary.run}/index.html",
-        ):
-            page.goto((reports / path).as_uri())
-            assert HOSTILE in page.inner_text("body")
-            assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+def test_a_trend_is_the_geometric_mean_and_a_series_that_starts_or_skips_a_run_moves_nothing(context):
+    rate = Metric(name="rate", unit="tasks/s", better="higher")
+    for day, (times, tasks) in enumerate([({"a": 1}, 8), ({"a": 8, "b": 5}, 4), ({"b": 5}, 4), ({"a": 1, "b": 5}, 4)]):
+        found = [Measurement(benchmark=name, metric=TIME, samples=[each]) for name, each in times.items()]
+        found += [
+            Measurement(benchmark="c", metric=rate, samples=[tasks]),
+            Measurement(benchmark="shown only", metric=TIME.but(alerts=False), samples=[100**day]),
+        ]
+        store_night(context.store, day, {}, measurements=found)
+    assert trends(load_history(context.store))["demo"].track.values == pytest.approx([1, 4, 4, 2])
 
-        page.click("article h3 a")
-        page.hover(".history", position={"x": 1, "y": 50})
-        assert page.inner_text(".history output") == "2026-01-01 02:00: 20 ms"
 
-        page.goto((reports / summary.run / "suite-demo.html").as_uri())
-        table = page.locator("#measurements ~ .scroll table").first
-        table.get_by_role("button", name="Median").click()
-        assert table.locator("tr td:nth-child(3)").all_inner_texts()[:3] == ["10 ns", "100 ns", "1 µs"]
-        page.get_by_role("searchbox").first.fill("other-3")
-        assert table.locator("tr:visible").count() == 2
-    assert errors == []
+def test_the_number_of_files_does_not_grow_with_the_series(context, reports):
+    write_report(context, store_night(context.store, 0, {"a": 1, "b": 1}))
+    few = len([each for each in reports.rglob("*.*") if each.relative_to(reports).parts[0][0] != "2"])
+    write_report(context, store_night(context.store, 1, {f"case-{number}": 1 for number in range(300)}))
+    assert len([each for each in reports.rglob("*.*") if each.relative_to(reports).parts[0][0] != "2"]) == few
+
+
+def test_a_finding_keeps_its_page_after_the_ledger_has_dropped_it_and_after_that_file_is_damaged(report_of, reports):
+    context, summary = report_of("regressed")
+    (finding,) = summary.findings
+    decide(context.store, "accept", finding.id, who="tester", why="It is worth it")
+    for day in (13, 200, 201):
+        run = store_night(context.store, day, {"load": 0.25}, versions={"lib": "2"})
+        ledger = analyse(context, run)
+        write_report(context, run)
+        (file,) = (each for each in reports.glob("data/finding-pages-*") if finding.id in each.read_text())
+        page = content_of(file.read_bytes())[finding.id]
+        assert (page["state"]["label"], "It is worth it" in page["html"]) == ("accepted", True)
+        if day == 200:
+            file.write_text("damaged")
+    assert ledger.findings == ()
+
+
+def test_long_labels_are_cut_where_they_are_alike():
+    names = [f"{'a' * 60}[{kind}]{'z' * 60}" for kind in ("json", "yaml")]
+    labels = distinct_labels([*names, "short", "b" * 90, "short"])
+    assert ["json" in labels[0], "yaml" in labels[1], len(set(labels))] == [True, True, 5]
+    assert max(map(len, labels)) <= 48

@@ -50,7 +50,7 @@ class StoredArtifact(Value):
         return self.file.endswith((".png", ".svg"))
 
 
-class Placement(Value):
+class PlaceInHistory(Value):
     """Where a swept result stands in the history."""
 
     revision: str
@@ -80,7 +80,7 @@ class Result(Document):
     remembered: dict[str, str] = {}
     """Facts that later runs of the suite are given, such as the totals for an input."""
     circumstances: Circumstances = Circumstances()
-    placement: Placement | None = None
+    placement: PlaceInHistory | None = None
     """Set by a sweep. `started` is still when it was measured."""
 
     @property

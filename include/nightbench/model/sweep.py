@@ -44,7 +44,7 @@ class DatedRevision(Value):
         return str(self.commit) if self.commit else self.name
 
 
-class Step(Value):
+class ConfirmedStep(Value):
     """A change between two revisions, which paired rounds have confirmed."""
 
     before: DatedRevision
@@ -71,7 +71,7 @@ class Sweep(Document):
     skipped: dict[str, str] = {}
     """By a revision's key: why it can't be built or run."""
     finished: AwareDatetime | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ConfirmedStep, ...] = ()
     notes: tuple[str, ...] = ()
     measured: int = 0
     """How many revisions it measured itself, rather than found measured."""

@@ -36,8 +36,8 @@ class FindingFacts(Value):
     title: str
     cause: str
     evidence: str
-    shifts: tuple[tuple[str, str, float, float], ...]
-    """For each series: its id, its first changed run, its baseline and its new level."""
+    shifts: tuple[tuple[str, str, float, float, str | None], ...]
+    """For each series: its id, its first changed run, its baseline, its level, and the run in which it was back."""
 
 
 class FindingPage(Value):
@@ -75,7 +75,7 @@ def finding_page(finding: Finding) -> FindingPage:
             title=wording.title(finding),
             cause=wording.cause(finding),
             evidence=finding.evidence,
-            shifts=tuple((each.series.id, each.first_run, each.baseline, each.level) for each in finding.shifts),
+            shifts=tuple((s.series.id, s.first_run, s.baseline, s.level, s.recovered) for s in finding.shifts),
         ),
         html=render("finding_body.html", finding=finding, timeline=list(timeline(finding)), root=""),
     )

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from nightbench.model.result import Table
-from nightbench.model.sweep import Step, Sweep
+from nightbench.model.sweep import ConfirmedStep, Sweep
 from nightbench.model.units import change, count, quantity
 from nightbench.report.wording import one_line, some
 
 
-def revision_of(step: Step) -> str:
+def revision_of(step: ConfirmedStep) -> str:
     return (
         str(step.after) if step.among == 1 else f"one of {step.among} after {step.before.name}, up to {step.after.name}"
     )

@@ -11,7 +11,7 @@ from nightbench.experiments.sweep.interleaving import Claim, Claims
 from nightbench.experiments.sweep.lab import SweepLab
 from nightbench.model.experiment import Case, Comparison
 from nightbench.model.subject import version_changes
-from nightbench.model.sweep import Step
+from nightbench.model.sweep import ConfirmedStep
 from nightbench.model.units import count
 from nightbench.suites.contract import Selection
 
@@ -32,10 +32,12 @@ class Narrowing:
     repeats: dict[tuple[int, Case], list[float]] = field(default_factory=dict)
     """By place and case: the values that the paired rounds gave."""
 
-    def steps(self, before: int, after: int, claims: Claims) -> Iterator[Step]:
+    def steps(self, before: int, after: int, claims: Claims) -> Iterator[ConfirmedStep]:
         return self._narrowed(before, after, claims, self._confirmed(before, after, claims))
 
-    def _narrowed(self, before: int, after: int, claims: Claims, found: Mapping[Case, Comparison]) -> Iterator[Step]:
+    def _narrowed(
+        self, before: int, after: int, claims: Claims, found: Mapping[Case, Comparison]
+    ) -> Iterator[ConfirmedStep]:
         """What neither half of the range explains stays a step of the whole range."""
         claims = {case: Claim(claims[case].metric, _log_ratio(each)) for case, each in found.items()}
         left = dict(found)
@@ -96,11 +98,11 @@ class Narrowing:
         effect = claim.metric.minimum_effect or self.lab.bench.context.settings.analysis.minimum_effect
         return settle(case[0], claim.metric, [each for each in rounds if each], claim.change, effect)
 
-    def _step(self, before: int, after: int, found: Mapping[Case, Comparison]) -> Step:
+    def _step(self, before: int, after: int, found: Mapping[Case, Comparison]) -> ConfirmedStep:
         old, new = self.lab.sweep.revisions[before], self.lab.sweep.revisions[after]
         versions = [each.subject.versions for each in map(self.lab.records.revision, (old, new)) if each]
         changes = version_changes(*versions)
-        return Step(
+        return ConfirmedStep(
             before=old,
             after=new,
             among=after - before,

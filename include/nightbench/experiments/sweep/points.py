@@ -8,7 +8,7 @@ from nightbench.experiments.sweep.interleaving import measurements
 from nightbench.experiments.sweep.lab import SweepLab
 from nightbench.model.experiment import Case
 from nightbench.model.measurement import Measurement
-from nightbench.model.result import Placement, Result
+from nightbench.model.result import PlaceInHistory, Result
 from nightbench.model.run import Run, run_id
 from nightbench.model.series import series_id
 from nightbench.model.subject import Circumstances
@@ -51,7 +51,7 @@ def store_points(lab: SweepLab, revision: DatedRevision, stage: str, repeats: Ma
             measurements=tuple(points.values()),
             omissions=stints[0].omissions,
             circumstances=Circumstances(rebuildable=True, pins_python="python" in (record.subject.parts or {})),
-            placement=Placement(revision=str(revision), time=revision.time),
+            placement=PlaceInHistory(revision=str(revision), time=revision.time),
         )
     )
 

@@ -45,7 +45,7 @@ function tracesOf(history, series, points, { colour, name, divisor, palette, ban
   ];
   if (!marks) return traces.filter(Boolean);
 
-  const mark = (title, indexes, texts, marker) => indexes.length && { ...pick(indexes, points.values), ...hover(texts), mode: "markers", name: title, legendgroup: title, marker };
+  const mark = (title, indexes, texts, marker) => indexes.length && { ...pick(indexes, points.values), ...hover(texts), mode: "markers", cliponaxis: false, name: title, legendgroup: title, marker };
   const left = all.filter((at) => history.excluded.has(runs[at]));
   const versions = kept.slice(1).map((at, before) => [at, versionsBetween(source, points.places[kept[before]], points.places[at])]).filter(([, texts]) => texts.length);
   const found = series.findings.map((each) => [runs.indexOf(each.run), each]).filter(([at]) => at >= 0);

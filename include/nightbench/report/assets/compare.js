@@ -23,14 +23,13 @@ function chooseSides(history, changed) {
     const usable = runs.filter((run) => !history.excluded.has(run));
     const isBefore = (run) => (key === view.get("head_suite") ? run < sides.head.run : run <= sides.head.run);
     const run = view.get(side) || (side === "base" && usable.find(isBefore)) || usable[0];
-    if (!names.has(run)) throw new Error(`The history has no such ${side} run. Choose another.`, { cause: fillLists() });
-    function fillLists() {
-      fillSelect(`${side}_suite`, [["", "All suites"], ...options]);
-      fillSelect(side, runs.map((each) => [each, [when(each), names.get(each), history.excluded.has(each) && "excluded"].filter(Boolean).join(", ")]), run);
-    }
-    fillLists();
+    const title = (each) => [when(each), names.get(each), history.excluded.has(each) && "excluded"].filter(Boolean).join(", ");
+    fillSelect(`${side}_suite`, [["", "All suites"], ...options]);
+    fillSelect(side, runs.map((each) => [each, title(each)]), run);
     sides[side] = { run, sources: sources.filter((source) => source.places.has(run)) };
   }
+  const lacking = Object.keys(sides).find((side) => !sides[side].sources.length);
+  if (lacking) throw new Error(`The history has no such run as the ${lacking}. Choose another.`);
   sides.areVariants = view.get("base_suite") !== view.get("head_suite");
   return sides;
 }

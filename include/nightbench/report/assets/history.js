@@ -11,7 +11,7 @@ const SCALES = {
   "B/s": [[1e9, "GB/s"], [1e6, "MB/s"], [1e3, "kB/s"], [1, "B/s"]],
   ratio: [[0.01, "%"]],
 };
-const EVIDENCE = { experiment: "experiment", history: "history", limit: "limit" };
+const ESTABLISHING = ["experiment", "history"];
 
 // Numbers, as model/units.py writes them
 
@@ -62,9 +62,9 @@ async function loadHistory() {
   }
   for (const [id, finding] of Object.entries(findings)) {
     const state = states.findings[id] ?? {};
-    for (const [key, run, before, after] of finding.shifts) {
-      const label = state.recovered?.includes(key) ? "resolved" : state.label;
-      byId.get(key)?.findings.push({ id, run, before, after, label, cause: finding.cause, evidence: finding.evidence });
+    for (const [key, run, before, after, back] of finding.shifts) {
+      const label = back ? "resolved" : state.label;
+      byId.get(key)?.findings.push({ id, run, before, after, back, label, cause: finding.cause, evidence: finding.evidence });
     }
   }
   const newest = catalog.sources.map((source) => source.runs.at(-1)).sort().at(-1);
@@ -110,7 +110,10 @@ const versionsBetween = (source, from, to) => versionChanges(versionsAt(source, 
 /** Every change of a series, oldest first. What a finding or a sweep established takes the place of the change point. */
 function changesOf(series) {
   const { source } = series;
-  const known = series.findings.filter((each) => Object.hasOwn(EVIDENCE, each.evidence) && each.label !== "withdrawn");
+  const known = series.findings.filter((each) => ESTABLISHING.includes(each.evidence) && each.label !== "withdrawn");
+  for (const each of known.filter((finding) => finding.back)) {
+    known.push({ ...each, run: each.back, before: each.after, after: each.before, cause: "Back at its baseline." });
+  }
   for (const step of series.steps) {
     const place = Object.keys(source.swept).find((at) => source.swept[at][0] === step.revision);
     if (place) known.push({ ...step, run: source.runs[place], evidence: "experiment" });
