@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from nightbench.analysis.settings import AnalysisSettings
 from nightbench.findings.folding import is_provisional
 from nightbench.findings.grouping import GivenIds, group, id_key
+from nightbench.findings.growth import Sizes
 from nightbench.findings.limits import check_limits, limit_passed
 from nightbench.findings.recovery import follow_ups
 from nightbench.findings.references import Background
@@ -34,12 +35,13 @@ def gather(
     ]
     upheld = {ruling.suspect.shift.series.id for ruling in rulings}
     worth_listing = [each for each in rulings if each.is_established or each.suspect.kind == "regression"]
+    sizes = Sizes.of(history, run.id)
     observations = tuple(
         Observation(
             finding=key,
             kind=members[0].suspect.kind,
             shifts=tuple(each.suspect.shift.but(interval=each.interval) for each in members),
-            explanation=_explanation(members, history, run),
+            explanation=_explanation(members, history, run, sizes),
             quiet=all(each.quiet for each in members),
         )
         for key, members in group(before, run.id, [*worth_listing, *past_limits], given)
@@ -79,7 +81,7 @@ def _follow_ups(finding: Finding, screenings: Screenings, effect: float) -> Iter
     yield from follow_ups(finding.but(shifts=tuple(left)), background.history, background.run, effect)
 
 
-def _explanation(members: Sequence[Ruling], history: History, run: Run) -> Explanation:
+def _explanation(members: Sequence[Ruling], history: History, run: Run, sizes: Sizes) -> Explanation:
     ruling, suspect, suite = members[0], members[0].suspect, members[0].suspect.shift.series.suite
     words = shlex.split(ruling.command) or ["nightbench", "run", suite, "--no-store", "--preset", run.preset]
     cases = (each.suspect.case for each in members if each.suspect.shift.series.suite == suite)
@@ -90,6 +92,7 @@ def _explanation(members: Sequence[Ruling], history: History, run: Run) -> Expla
         changes=history.code_changes(suspect.good, suspect.first)
         if ruling.evidence == "experiment"
         else history.changes(suspect.good, suspect.first),
+        growth=sizes.growth(each.suspect.shift for each in members),
         command=command_for(words, cases),
         flame_graph=ruling.flame_graph,
     )

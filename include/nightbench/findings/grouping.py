@@ -59,6 +59,7 @@ def group(before: Ledger, run: str, rulings: Iterable[Ruling], given: GivenIds) 
             suspect.good.versions,
             suspect.first.versions,
             ruling.evidence == "limit",
+            suspect.shift.series.metric.role == "failure",
         )
         if ruling.culprit:
             cause = _cause(ruling.culprit)

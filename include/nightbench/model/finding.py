@@ -86,6 +86,16 @@ class Shift(Value):
         return factor(self.baseline, self.level)
 
 
+class Growth(Value):
+    """How the size of a benchmark's data changed, from the last good run to the one that explains the shift."""
+
+    name: str
+    """The size's metric, such as "runs"."""
+    unit: str
+    base: float
+    head: float
+
+
 class Explanation(Value):
     """How a change is known, and what caused it."""
 
@@ -95,6 +105,7 @@ class Explanation(Value):
     culprits: tuple[Culprit, ...] = ()
     changes: tuple[VersionChange, ...] = ()
     """Whatever changed between the last good run and the first bad one."""
+    growth: tuple[Growth, ...] = ()
     command: str = ""
     flame_graph: str | None = None
     """The differential flame graph's path below reports/."""

@@ -30,11 +30,17 @@ class Metric(Value):
     minimum_effect: float | None = None
     limit: float | None = None
     """Both are set by a rule. A value past the limit is a finding, whatever the history."""
+    role: Literal["size", "failure"] | None = None
+    """A `size` is that of the data that the benchmark works on; the benchmark's findings name its growth.
+
+    A `failure` is how long the benchmark took to time out if it always did, and otherwise zero, which is its limit.
+    """
 
 
 TIME = Metric(name="time", unit="s")
 CPU_TIME = Metric(name="cpu time", unit="s")
 PEAK_MEMORY = Metric(name="peak memory", unit="B", resolution=2**21)
+TIME_TO_FAIL = Metric(name="time to fail", unit="s", alerts=False, limit=0, role="failure")
 
 
 class Target(Value):

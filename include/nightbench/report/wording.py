@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nightbench.model.experiment import Culprit, Experiment
-from nightbench.model.finding import Finding, Shift
+from nightbench.model.finding import Finding, Growth, Shift
 from nightbench.model.measurement import LABEL_MEANINGS
 from nightbench.model.run import run_start
 from nightbench.model.subject import version_changes
@@ -53,13 +53,19 @@ def when(run: str) -> str:
     return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[9:11]}:{run[11:13]}"
 
 
+def _is_failure(shift: Shift) -> bool:
+    return shift.series.metric.role == "failure"
+
+
 def series_title(shift: Shift) -> str:
-    label = shift.series.target.label
-    return one_line(" ".join([shift.series.suite, *shift.case]), 160) + (f" [{label}]" if label else "")
+    label, case = shift.series.target.label, shift.case[:1] if _is_failure(shift) else shift.case
+    return one_line(" ".join([shift.series.suite, *case]), 160) + (f" [{label}]" if label else "")
 
 
 def title(finding: Finding) -> str:
     shift = finding.worst
+    if _is_failure(shift):
+        return f"{series_title(shift)} times out, after {quantity(shift.changed, 's')}"
     if finding.evidence == "limit":
         return f"{series_title(shift)} past its limit, at {quantity(shift.changed, shift.series.metric.unit)}"
     return f"{series_title(shift)} {change(shift.ratio)}"
@@ -67,6 +73,10 @@ def title(finding: Finding) -> str:
 
 def values(shift: Shift) -> str:
     unit = shift.series.metric.unit
+    if _is_failure(shift):
+        return f"every call failed, after {quantity(shift.changed, unit)}" + (
+            "; it answers again" if shift.recovered else ""
+        )
     since = f", then {quantity(shift.latest, unit)}" if shift.recovered else ""
     start = "the limit of " if shift.baseline == shift.series.metric.limit else ""
     return f"{start}{quantity(shift.baseline, unit)} → {quantity(shift.changed, unit)}{since}"
@@ -78,16 +88,28 @@ def others(finding: Finding) -> tuple[Shift, ...]:
 
 
 def evidence(finding: Finding) -> str:
-    text = _EVIDENCE[finding.evidence]
+    text = "It gave no answer in time, call after call" if _is_failure(finding.worst) else _EVIDENCE[finding.evidence]
     if interval := finding.worst.interval:
         step = " for the latest step" if any(each.event == "worsened" for each in finding.timeline) else ""
         text += f", which gave {change(interval[0])} to {change(interval[1])}{step}"
     return f"{text}. {one_line(finding.remark, 500)}".strip()
 
 
+def _grew(growth: Growth) -> str:
+    base, head = quantity(growth.base, growth.unit), quantity(growth.head, growth.unit)
+    ratio = f" ({change(growth.head / growth.base)})" if growth.base else ""
+    return (
+        f"{one_line(growth.name, 80)} {'grew' if growth.head > growth.base else 'shrank'} from {base} to {head}{ratio}"
+    )
+
+
 def cause(finding: Finding) -> str:
     if finding.culprits:
         return "; ".join(one_line(str(culprit)) for culprit in finding.culprits)
+    if finding.growth:
+        changed = some([one_line(str(each)) for each in finding.changes])
+        rest = f"What else changed: {changed}." if changed else "No version changed."
+        return f"Its data changed in size: {some([*map(_grew, finding.growth)], 3, '; ')}. {rest}"
     if finding.kind == "environment":
         changed = some([one_line(str(each)) for each in finding.changes], 6)
         return f"{finding.remark} " + (

@@ -66,6 +66,8 @@ def ruled(found: Measurement, rules: Sequence[Rule], *, hide_tails: bool) -> Mea
     metric = found.metric.but(alerts=False) if is_tail else found.metric
     for rule in (each for each in rules if each.matches(found)):
         changes = {"minimum_effect": rule.minimum_effect, "limit": rule.limit_for(metric.unit), "better": rule.better}
+        if metric.role == "failure":  # a limit on a benchmark's time must not excuse a quicker failure
+            changes = {}
         metric = metric.but(**{key: value for key, value in changes.items() if value is not None})
         if rule.ignore:
             metric = metric.but(alerts=False, limit=None)
