@@ -1,15 +1,16 @@
 import os
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
 from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Note, Omission
-from nightbench.suites.kfp import SUITE, cleanup, recorder
+from nightbench.suites.kfp import SUITE, cleanup, crowd, recorder, transport
 from nightbench.suites.kfp.settings import KfpSettings
 from nightbench.suites.kfp.standin import stand_in
-from tests.suites.kfp.front import serving
+from tests.suites.kfp.front import first, forward, serving
 
 
 @dataclass
@@ -32,6 +33,11 @@ class Outcome:
         return {name: each.value for name, each in self.metric("error rate").items() if each.value}
 
     @property
+    def omitted(self):
+        """Whether each is a failure, by benchmark."""
+        return {each.benchmark: each.failed for each in self.of(Omission)}
+
+    @property
     def said(self):
         return "\n".join([self.error, *(n.text for n in self.of(Note)), *(o.reason for o in self.of(Omission))])
 
@@ -41,6 +47,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(cleanup, "RETRY_PAUSES", (0.01, 0.01))
     monkeypatch.setattr(cleanup, "SETTLING", 0.01)
     monkeypatch.setattr(recorder, "RECOVERY_PAUSES", (0.01, 0.01))
+    monkeypatch.setattr(crowd, "PAUSE_AFTER_A_FAILURE", 0.01)
     for name in os.environ:
         if name.lower().endswith("_proxy") or name.startswith("KF_"):
             monkeypatch.delenv(name)
@@ -56,6 +63,14 @@ def backend():
 def front(backend):
     with serving(backend.endpoint) as server:
         yield server
+
+
+@pytest.fixture
+def takes(monkeypatch):
+    """Makes a front's actions that take time, on a clock that only they move, so that a busy machine can't blur it."""
+    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr(transport, "time", clock)
+    return lambda seconds, then=forward: first(lambda: setattr(clock, "now", clock.now + seconds), then)
 
 
 @pytest.fixture

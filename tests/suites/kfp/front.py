@@ -18,6 +18,9 @@ LIST_PIPELINES = r"GET /apis/\w+/pipelines\?sort_by.*"
 FIND_PIPELINES = r"GET /apis/\w+/pipelines\?filter.*"
 DELETE_VERSION = r"DELETE .*versions/.*"
 DELETE_PIPELINE = r"DELETE /apis/\w+/pipelines/[^/]+"
+LIST_RUNS = r"GET /apis/\w+/runs\?.*"
+RUNS_PAGE = r"GET /apis/\w+/runs\?(?!.*IS_SUBSTRING|.*experiment_id).*desc.*"
+GET_RUN = r"GET /apis/\w+/runs/.*"
 HEALTH = r"GET .*/healthz"
 ANYTHING = r".*"
 
@@ -32,6 +35,8 @@ class Rule:
 
 
 class Front(ThreadingHTTPServer):
+    request_queue_size = 64
+
     def __init__(self, backend, tls=None):
         super().__init__(("127.0.0.1", 0), Exchange)
         if tls:

@@ -99,6 +99,7 @@ def test_a_role_that_may_not_create_measures_nothing(measure, front):
     front.on(CREATE_PIPELINE, reply(403, {"message": "not authorized"}))
     outcome = measure(front.endpoint)
     assert outcome.error.startswith("No pipeline could be created: HTTP 403 Forbidden (not authorized)")
+    assert outcome.error.endswith("set suites.kfp.read_only")
     assert not outcome.of(Measurement)
 
 

@@ -3,14 +3,16 @@
 import os
 import uuid
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
+from nightbench.model.result import Note
 from nightbench.suites.kfp import cleanup
 from nightbench.suites.kfp.access import Access
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.pipeline import compiled
-from nightbench.suites.kfp.server import connect
+from nightbench.suites.kfp.server import connect, listed
 from nightbench.suites.kfp.transport import PipelinePackage, Request, Transport
 
 LIVE = {key: os.environ.get(f"NIGHTBENCH_TEST_KFP_{key.upper()}", "") for key in ("endpoint", "namespace", "token")}
@@ -33,7 +35,10 @@ def server(where, api):
 def test_the_suite_measures_everything_and_leaves_nothing(measure, where, server, api):
     deployment = uuid.uuid4().hex[:12]
     outcome = measure(**where, api=api, job={"deployment": deployment})
-    assert (outcome.said, outcome.errors, len(outcome.counts)) == ("", {}, 8)
+    assert (outcome.error, outcome.errors, outcome.of(Note)) == ("", {}, [])
+    assert not any(outcome.omitted.values())
+    has_runs = server.transport.send(server.dialect.list_runs()).fields
+    assert len(outcome.counts) >= (14 if has_runs else 12)
     assert server.pipelines(deployment) == {}
 
 
@@ -80,3 +85,64 @@ def test_refusals_and_pages(server, api):
         cleanup.empty(server, pipeline)
         cleanup.delete(server, dialect.pipeline("DELETE", pipeline))
     assert send(dialect.find_pipelines(name)) == {}
+
+
+@pytest.fixture
+def ask(server):
+    def send(request):
+        return server.transport.send(request).fields
+
+    if send(server.dialect.list_runs()).get("total_size", 0) <= 10:
+        pytest.skip("The server needs more than a page of runs")
+    return send
+
+
+def test_the_pages_of_the_ui(server, ask):
+    api = server.dialect
+    for table, request in (
+        (api.runs, api.list_runs()),
+        (api.experiments, api.list_experiments()),
+        (api.recurring_runs, api.list_recurring_runs()),
+    ):
+        page, whole = ask(request), ask(api.oldest(table))
+        rows, total = listed(page, table.kind, table.key).values(), page.get("total_size", 0)
+        assert (len(rows), "next_page_token" in page) == (min(total, 10), total > 10)
+        if api.api == "v2beta1":
+            assert api.archived not in [each.get("storage_state") for each in rows]
+        else:  # a 2.x server does not translate this API's word for archived
+            assert total == whole.get("total_size", 0)
+        newest, oldest = ([each["created_at"] for each in found.get(table.kind, [])] for found in (page, whole))
+        assert (newest, oldest) == (sorted(newest, reverse=True), sorted(oldest))
+    in_use = ask(api.oldest_experiments_in_use())["experiments"]
+    assert api.archived not in [each.get("storage_state") for each in in_use]
+
+
+def test_runs_by_name_by_experiment_and_by_id(server, ask):
+    api = server.dialect
+    run = ask(api.list_runs())["runs"][0]
+    key, name = run[api.runs.key], run[api.name]
+    assert api.run_in(ask(api.get(api.runs, key)))[api.name] == name
+
+    by_name = listed(ask(api.list_runs(name.upper())), "runs", api.runs.key)
+    assert key in by_name
+    assert all(name.lower() in each[api.name].lower() for each in by_name.values())
+    assert ask(api.list_runs(f'100% "+{uuid.uuid4()}')) == {}
+
+    def experiment_of(row):
+        keys = (each["key"] for each in row.get("resource_references", []))
+        return row.get("experiment_id") or next(each["id"] for each in keys if each["type"] == "EXPERIMENT")
+
+    experiment = experiment_of(run)
+    assert {experiment_of(each) for each in ask(api.list_runs(experiment=experiment))["runs"]} == {experiment}
+    assert ask(api.get(api.experiments, experiment))[api.experiments.key] == experiment
+
+    request = api.list_runs()
+    unknown_field = request.query["filter"].replace("storage_state", "colour")
+    for status, refused in (
+        (404, api.get(api.runs, "absent")),
+        (404, api.get(api.experiments, "absent")),
+        (400, replace(request, query={**request.query, "filter": unknown_field})),
+    ):
+        with pytest.raises(CallFailed) as caught:
+            ask(refused)
+        assert (caught.value.status, refused) == (status, refused)

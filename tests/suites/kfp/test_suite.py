@@ -3,7 +3,6 @@ import io
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
 
 import pytest
 
@@ -11,11 +10,11 @@ from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import Measurement, Target
 from nightbench.model.result import Table
 from nightbench.suites.contract import Artifact, Components, Selection
-from nightbench.suites.kfp import SUITE, transport
+from nightbench.suites.kfp import SUITE
 from nightbench.suites.kfp.calls import Call, Operation
 from nightbench.suites.kfp.latencies import Latencies
 from nightbench.suites.kfp.settings import KfpSettings
-from tests.suites.kfp.front import GET_VERSION, HEALTH, UPLOAD_VERSION, first, page, reply
+from tests.suites.kfp.front import GET_VERSION, HEALTH, LIST_RUNS, UPLOAD_VERSION, first, page, reply
 
 COUNTS = {
     "create-pipeline": 2,
@@ -26,6 +25,12 @@ COUNTS = {
     "list-versions": 4,
     "delete-version": 4,
     "delete-pipeline": 2,
+    "list-runs": 4,
+    "list-runs/by-name": 4,
+    "list-runs/in-experiment": 4,
+    "get-run": 4,
+    "list-experiments": 4,
+    "list-recurring-runs": 4,
 }
 
 
@@ -55,11 +60,8 @@ def test_percentiles_and_error_rate_leave_out_warm_ups_and_failures():
     assert values == {"latency": 50, "p90 latency": 90, "p99 latency": 99, "error rate": 0.5}
 
 
-def test_time_added_to_one_operation_shows_in_that_one_alone(measure, front, monkeypatch):
-    """On a clock that only the server moves, so that a busy machine can't blur it."""
-    now = [0.0]
-    monkeypatch.setattr(transport, "time", SimpleNamespace(perf_counter=lambda: now[0]))
-    front.on(GET_VERSION, first(lambda: now.__setitem__(0, now[0] + 0.05)))
+def test_time_added_to_one_operation_shows_in_that_one_alone(measure, front, takes):
+    front.on(GET_VERSION, takes(0.05))
     medians = {name: each.value for name, each in measure(front.endpoint).metric("latency").items()}
     assert medians == pytest.approx(dict.fromkeys(COUNTS, 0) | {"get-version": 0.05})
 
@@ -111,7 +113,7 @@ def test_a_brief_round_joins_the_same_series_with_fewer_calls(measure):
     assert (brief.counts["get-version"], brief.counts["create-version/upload"]) == (10, 2)
     assert not brief.of(Artifact | Table)
     assert [m.but(samples=(), warmups=()) for m in brief.of(Measurement)] == [
-        m.but(samples=(), warmups=()) for m in whole.of(Measurement)
+        m.but(samples=(), warmups=()) for m in whole.of(Measurement) if m.metric.role != "size"
     ]
 
 
@@ -148,7 +150,12 @@ def test_the_nightly_preset_has_ten_pipelines_of_ten_versions():
 
 def test_diagnose_tries_the_login_and_writes_nothing(front, make_job):
     suite = SUITE("kfp", KfpSettings(endpoint=front.endpoint))
-    assert "lets this login list pipelines" in suite.diagnose(make_job())
+    assert "lets this login list pipelines and runs" in suite.diagnose(make_job())
+    front.on(LIST_RUNS, reply(403), times=1)
+    assert "may not list runs, so those calls are skipped" in suite.diagnose(make_job())
+    front.on(LIST_RUNS, reply(504))
+    with pytest.raises(NightbenchError, match="its list of runs fails: HTTP 504"):
+        suite.diagnose(make_job())
     front.on(r"GET .*/pipelines.*", reply(403, {"message": "User 'bench' is not authorized"}))
     with pytest.raises(NightbenchError, match=r"403.*not authorized.*namespace"):
         suite.diagnose(make_job())

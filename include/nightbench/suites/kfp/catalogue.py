@@ -3,12 +3,14 @@
 import json
 import re
 import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 Fields = dict[str, Any]
 Query = dict[str, str]
+T = TypeVar("T")
 
 _KNOWN_FIELDS = {
     "display_name",
@@ -106,17 +108,23 @@ class Catalogue:
         return self.add(fields.get("display_name") or fields.get("name", ""), self._get(parent).id)
 
     def _page(self, api: str, kind: str, parent: str | None, query: Query) -> Fields:
-        items = self._children(parent)[:: -1 if query.get("sort_by", "").endswith(" desc") else 1]
+        items = self._children(parent)
         for predicate in json.loads(query.get("filter", "{}")).get("predicates", []):
             items = [each for each in items if predicate["string_value"] in each.name]
-        start = int(query.get("page_token", 0))
-        end = start + min(int(query.get("page_size", 20)), 200)
-        page = {
-            kind: [each.shown(api) for each in items[start:end]],
-            "total_size": len(items),
-            "next_page_token": str(end) if end < len(items) else "",
-        }
-        return {key: value for key, value in page.items() if value}
+        return paged(kind, items, lambda item: item.shown(api), query)
+
+
+def paged(kind: str, oldest_first: Sequence[T], shown: Callable[[T], Fields], query: Query) -> Fields:
+    """The page that the query asks for. Empty fields are left out."""
+    items = oldest_first[:: -1 if query.get("sort_by", "").endswith(" desc") else 1]
+    start = int(query.get("page_token", 0))
+    end = start + min(int(query.get("page_size", 20)), 200)
+    page = {
+        kind: [shown(each) for each in items[start:end]],
+        "total_size": len(items),
+        "next_page_token": str(end) if end < len(items) else "",
+    }
+    return {key: value for key, value in page.items() if value}
 
 
 def _fields(body: bytes) -> Fields:

@@ -42,14 +42,21 @@ def sweep(server: Server, owner: Owner, claims: Path) -> int:
 
 def clean_up(server: Server, owner: Owner, ledger: Created) -> None:
     """Delete this run's pipelines: by id, which works even if lists time out, and then by name for unknown ids."""
+    all_are_gone = not ledger.unanswered
     try:
         _remove_all(server, ledger.pipelines)
     except CallFailed as failure:
         if failure.status is None or failure.lasting:
             raise
+        all_are_gone = False
     if ledger.unanswered:
         time.sleep(SETTLING)
-    found = _patiently(lambda: server.pipelines(owner.prefix))
+    try:
+        found = _patiently(lambda: server.pipelines(owner.prefix))
+    except CallFailed as failure:
+        if all_are_gone and failure.timed_out:
+            return
+        raise
     _remove_all(server, {key: [] for key, name in found.items() if name.startswith(owner.prefix)})
 
 

@@ -28,12 +28,23 @@ _LONGEST_QUOTE = 240
 
 
 class CallFailed(NightbenchError):
-    def __init__(self, cause: str, status: int | None = None, *, lasting: bool = False) -> None:
+    def __init__(
+        self, cause: str, status: int | None = None, *, lasting: bool = False, timed_out: bool = False
+    ) -> None:
         super().__init__(cause)
         self.status = status
         """None if no whole reply came."""
         self.lasting = lasting
         """Whether trying again is pointless."""
+        self.timed_out = timed_out
+        """Whether the request arrived, and a proxy or this client gave up waiting for the reply."""
+        self.seconds = 0.0
+        """How long the call took to fail."""
+
+    @property
+    def is_barred(self) -> bool:
+        """Whether this login may not make the call, or this server does not have it."""
+        return self.status in (403, 404, 501)
 
 
 def refusal(status: int, body: str, location: str) -> CallFailed:
@@ -46,7 +57,7 @@ def refusal(status: int, body: str, location: str) -> CallFailed:
         return CallFailed(f"{title}, a redirect to {page or 'nowhere'}: {remedy}", status, lasting=True)
     said, meaning = gist(body), _MEANINGS.get(status)
     cause = title + (f" ({said})" if said and said not in title else "") + (f": {meaning}" if meaning else "")
-    return CallFailed(cause, status, lasting=status in (401, 403, 407))
+    return CallFailed(cause, status, lasting=status in (401, 403, 407), timed_out=status == 504)
 
 
 def gist(body: str) -> str:
@@ -82,7 +93,8 @@ def no_reply(error: BaseException, timeout: float) -> CallFailed:
         return CallFailed("its host name is not known: correct suites.kfp.endpoint")
     if first(TimeoutError):
         waited = "connection" if first(exceptions.ConnectTimeoutError) else "reply"
-        return CallFailed(f"no {waited} came within {quantity(timeout, 's')} (suites.kfp.call_timeout)")
+        cause = f"no {waited} came within {quantity(timeout, 's')} (suites.kfp.call_timeout)"
+        return CallFailed(cause, timed_out=waited == "reply")
     if first(exceptions.ProtocolError, ssl.SSLEOFError):
         return CallFailed("the connection was dropped before a whole reply came")
     if first(ssl.SSLError):

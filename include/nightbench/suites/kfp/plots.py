@@ -1,8 +1,9 @@
-"""One panel for each operation: how its latencies are spread, and whether they drift during the run."""
+"""How each operation's latencies are spread, whether they drift during the run, and what more clients do to them."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import seaborn
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -11,6 +12,7 @@ from nightbench import charts
 from nightbench.model.measurement import Target
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Artifact
+from nightbench.suites.kfp.crowd import Crowd
 from nightbench.suites.kfp.latencies import Latencies
 
 _BLUE, _RED = charts.COLOURS[:2]
@@ -25,6 +27,27 @@ def plots(operations: Sequence[Latencies], target: Target) -> Iterator[Artifact]
         ("latency-by-call.png", "Latency against call order", _by_call),
     ):
         yield Artifact(file, title, _panels(f"{title}: {target.name}", measured, draw))
+
+
+def concurrency_plot(title: str, crowds: Sequence[Crowd], too_many: Crowd | None, target: Target) -> Artifact:
+    clients = [each.clients for each in crowds]
+    levels = [*clients, too_many.clients] if too_many else clients
+    with charts.figure(9, 3.4) as figure:
+        figure.suptitle(f"{title}: {target.name}")
+        latency, throughput = figure.subplots(1, 2)
+        for percent, dashes in zip((50, 90), charts.DASHES, strict=False):
+            milliseconds = [1000 * np.percentile(each.latencies, percent) for each in crowds]
+            latency.plot(clients, milliseconds, marker="o", linestyle=dashes, color=_BLUE, label=f"p{percent}")
+        throughput.plot(clients, [each.throughput for each in crowds], marker="o", color=_BLUE)
+        for axes, name, unit in ((latency, "Latency", "ms"), (throughput, "Throughput", "answered calls a second")):
+            if too_many:
+                axes.axvline(too_many.clients, color=_RED, linestyle=":", label="backed off")
+            axes.set_xscale("log", base=2)
+            axes.set_xticks(levels, map(str, levels))
+            axes.minorticks_off()
+            axes.set(title=name, xlabel="clients", ylabel=unit, ylim=(0, 1.08 * axes.dataLim.y1))
+        latency.legend(loc="upper left")
+        return Artifact("concurrency.png", title, charts.render(figure))
 
 
 def _panels(title: str, operations: Sequence[Latencies], draw: Callable[[Axes, Latencies], None]) -> bytes:

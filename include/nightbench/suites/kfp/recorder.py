@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +10,7 @@ from nightbench.model.errors import NightbenchError
 from nightbench.suites.kfp.calls import Call, Operation
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.server import Server
-from nightbench.suites.kfp.transport import Request
+from nightbench.suites.kfp.transport import Check, Request
 
 PATIENCE = 5
 """After this many failures in a row an operation is given up, so that a night can't hammer a sick server."""
@@ -35,29 +34,31 @@ class Recorder:
             time.sleep(min(seconds, self.deadline.remaining))
         self.deadline.check()
 
-    def call(
-        self, operation: Operation, request: Request, correct: Callable[[dict[str, Any]], object]
-    ) -> dict[str, Any] | None:
+    def of(self, operation: Operation) -> list[Call]:
+        return [call for call in self.calls if call.operation == operation]
+
+    def call(self, operation: Operation, request: Request, correct: Check) -> dict[str, Any] | None:
         """Time one call. Return the reply, or None if it failed. Raise if the server is down or the login is bad."""
         if self.gave_up(operation):
             return None
         self.wait(self.spacing)
         number = len(self.calls) + 1
         try:
-            reply = self.server.transport.send(request)
-            if not correct(reply.fields):
-                raise CallFailed("the reply is not what was asked for", 200)
+            reply = self.server.transport.send(request, correct)
         except CallFailed as failure:
-            self.calls.append(Call(number, operation, self.warming_up, failure=str(failure)))
+            self.calls.append(Call.failed(number, operation, self.warming_up, failure))
             self._failures_in_a_row[operation] += 1
-            # A 403 does not end the run: the role may be allowed the other operations.
-            if cause := failure if failure.lasting and failure.status != 403 else self._outage():
-                endpoint = self.server.transport.access.endpoint
-                raise NightbenchError(f"KFP at {endpoint} stopped working during {operation}: {cause}") from None
+            self.survive(failure, operation)
             return None
         self.calls.append(Call(number, operation, self.warming_up, reply.seconds))
         self._failures_in_a_row[operation] = 0
         return reply.fields
+
+    def survive(self, failure: CallFailed, during: str) -> None:
+        """Raise if the failure ends the run. A 403 does not: the role may be allowed the other operations."""
+        if cause := failure if failure.lasting and failure.status != 403 else self._outage():
+            endpoint = self.server.transport.access.endpoint
+            raise NightbenchError(f"KFP at {endpoint} stopped working during {during}: {cause}") from None
 
     def _outage(self) -> CallFailed | None:
         """The error if the health check keeps failing, else None. It also reconnects, so the next sample need not."""

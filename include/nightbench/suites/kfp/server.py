@@ -57,8 +57,11 @@ def listed(page: dict[str, Any], kind: str, key: str) -> dict[str, dict[str, Any
     return {str(each[key]): each for each in items}
 
 
-def connect(transport: Transport, api: str = "auto") -> Server:
-    """Find the newest API that the server has, unless one is named, and try the login."""
+def connect(transport: Transport, api: str = "auto", *, may_time_out: bool = False) -> Server:
+    """Find the newest API that the server has, unless one is named, and try the login by listing pipelines.
+
+    With `may_time_out`, it is no error if that list times out: that is for the measurement to show.
+    """
     access = transport.access
     try:
         api, health = _detect(transport, list(DIALECTS) if api == "auto" else [api])
@@ -66,7 +69,11 @@ def connect(transport: Transport, api: str = "auto") -> Server:
             # Without one, the pipelines would be shared with every user, and a list would not try the login.
             raise InputError(f"KFP at {access.endpoint} is in multi-user mode: set suites.kfp.namespace")
         dialect = DIALECTS[api](access.namespace)
-        transport.send(dialect.list_pipelines())
+        try:
+            transport.send(dialect.list_pipelines())
+        except CallFailed as failure:
+            if not (may_time_out and failure.timed_out):
+                raise
     except CallFailed as failure:
         raise NightbenchError(f"KFP at {access.endpoint} can't be used: {failure}") from None
     return Server(transport, dialect, health)

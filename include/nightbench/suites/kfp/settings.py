@@ -10,6 +10,8 @@ from nightbench.model.run import Preset
 from nightbench.model.section import Duration, FromEnvironment, LocalPath, Secret
 from nightbench.suites.contract import SuiteSettings
 
+MOST_CLIENTS, MOST_LEVELS = 64, 8
+
 
 def web_address(text: str) -> str:
     """Validate an http(s) address. The error leaves the text out, as it may hold a password."""
@@ -41,6 +43,14 @@ def _proxy_address(value: object, info: ValidationInfo) -> object:
     return web_address(value)
 
 
+def _levels(clients: tuple[int, ...]) -> tuple[int, ...]:
+    if len(levels := sorted(set(clients))) > MOST_LEVELS:
+        raise ValueError(f"give at most {MOST_LEVELS} numbers of clients")
+    if not all(1 <= each <= MOST_CLIENTS for each in levels):
+        raise ValueError(f"each number of clients must be from 1 to {MOST_CLIENTS}")
+    return tuple(levels)
+
+
 @dataclass(frozen=True)
 class KfpPlan:
     pipelines: int
@@ -68,6 +78,15 @@ class KfpSettings(SuiteSettings):
     cookie: Secret | None = None
     ca_bundle: LocalPath | None = None
     proxy: Annotated[SecretStr, BeforeValidator(_proxy_address)] | None = None
+
+    read_only: bool = False
+    """Send nothing but GETs. The pipelines that are read are then the server's own."""
+    name_filter: str = Field(default="nightbench", min_length=1, max_length=200)
+    """What is typed into the filter box of the Runs page."""
+    experiment_id: str | None = Field(default=None, min_length=1, max_length=200)
+    """The experiment whose runs are listed. By default, the oldest that is not archived."""
+    concurrency: Annotated[tuple[int, ...], AfterValidator(_levels)] = ()
+    """Numbers of clients that list runs at once."""
 
     pipelines: int | None = Field(default=None, ge=1, le=1000)
     versions: int | None = Field(default=None, ge=1, le=1000)

@@ -8,14 +8,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from nightbench.suites.kfp.catalogue import Catalogue, Fields, Refused
+from nightbench.suites.kfp.run_tables import RunTables
+from nightbench.suites.kfp.settings import MOST_CLIENTS
 
 _GRPC_CODES = {400: 3, 404: 5, 409: 6}
 
 
 class StandIn(ThreadingHTTPServer):
+    request_queue_size = MOST_CLIENTS
+
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.catalogue = Catalogue()
+        self.run_tables = RunTables()
         self._lock = threading.Lock()
 
     @property
@@ -24,9 +29,11 @@ class StandIn(ThreadingHTTPServer):
 
     def answer(self, method: str, address: str, body: bytes) -> tuple[int, Fields]:
         parts = urlsplit(address)
+        query = dict(parse_qsl(parts.query))
         try:
             with self._lock:
-                return 200, self.catalogue.answer(method, parts.path, dict(parse_qsl(parts.query)), body)
+                found = self.run_tables.answer(method, parts.path, query)
+                return 200, self.catalogue.answer(method, parts.path, query, body) if found is None else found
         except Refused as refused:
             status, message = refused.status, refused.message
         except (ValueError, LookupError, TypeError, AttributeError) as malformed:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from nightbench.model.errors import InputError
+from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.measurement import Target
 from nightbench.suites.contract import Components, Event, Job, Suite
 from nightbench.suites.kfp.access import Access, find_access
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 class KfpSuite(Suite[KfpSettings]):
     settings_type = KfpSettings
-    description = "Latency of creating, reading and deleting pipelines on a Kubeflow Pipelines server"
+    description = "Latency of a Kubeflow Pipelines server: listing runs, and creating, reading and deleting pipelines"
     needs = ("kfp-server-api",)
 
     def measure(self, job: Job) -> Iterator[Event]:
-        with self._connected(job) as (server, target):
+        with self._connected(job, may_time_out=True) as (server, target):
             from nightbench.suites.kfp.visit import Visit
 
             yield Components({"kfp server": server.health.version, "kfp server commit": server.health.commit})
@@ -32,10 +32,19 @@ class KfpSuite(Suite[KfpSettings]):
         with self._connected(job) as (server, target):
             if target.label:
                 return "No endpoint is set, so the stand-in server is measured"
-            return f"KFP {server.health.version} at {target.name} answers, and lets this login list pipelines"
+            from nightbench.suites.kfp.faults import CallFailed
+
+            found = f"KFP {server.health.version} at {target.name} answers, and lets this login list pipelines"
+            try:
+                server.transport.send(server.dialect.list_runs())
+            except CallFailed as failure:
+                if not failure.is_barred:
+                    raise NightbenchError(f"{found}, but its list of runs fails: {failure}") from None
+                return f"{found}. It may not list runs, so those calls are skipped"
+            return f"{found} and runs"
 
     @contextmanager
-    def _connected(self, job: Job) -> Iterator[tuple["Server", Target]]:
+    def _connected(self, job: Job, *, may_time_out: bool = False) -> Iterator[tuple["Server", Target]]:
         if not find_spec("kfp_server_api"):
             raise InputError("The kfp suite needs kfp-server-api: install nightbench[kfp], or disable the suite")
         from nightbench.suites.kfp.server import connect
@@ -45,8 +54,8 @@ class KfpSuite(Suite[KfpSettings]):
         real = find_access(self.settings, job.connections)
         with ExitStack() as stack:
             access = real or Access(stack.enter_context(stand_in()).endpoint)
-            transport = stack.enter_context(closing(Transport(access, self.settings.call_timeout)))
-            server = connect(transport, self.settings.api)
+            transport = Transport(access, self.settings.call_timeout, read_only=self.settings.read_only)
+            server = connect(stack.enter_context(closing(transport)), self.settings.api, may_time_out=may_time_out)
             if real:
                 where = f"{server.dialect.api}, namespace {real.namespace}" if real.namespace else server.dialect.api
                 yield server, Target(name=f"{real.endpoint} ({where})")

@@ -6,7 +6,7 @@ login page into a pipeline whose fields are all None.
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -16,9 +16,13 @@ from kfp_server_api import ApiException, Configuration
 from kfp_server_api.rest import RESTClientObject
 
 from nightbench import __version__
+from nightbench.model.errors import NightbenchError
 from nightbench.model.redaction import without_login
 from nightbench.suites.kfp.access import Access
 from nightbench.suites.kfp.faults import CallFailed, gist, no_reply, refusal
+
+Check = Callable[[dict[str, Any]], object]
+"""Whether a reply's fields are what was asked for."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,10 @@ class Reply:
 
 
 class Transport:
-    def __init__(self, access: Access, timeout: float) -> None:
+    def __init__(self, access: Access, timeout: float, *, read_only: bool = False) -> None:
         self.access = access
         self.timeout = timeout
+        self.read_only = read_only
         configuration = Configuration(host=access.endpoint)
         configuration.retries = False  # else GET and DELETE are silently sent again, and redirects are followed
         configuration.ssl_ca_cert = access.ca_bundle and str(access.ca_bundle)
@@ -61,14 +66,30 @@ class Transport:
     def close(self) -> None:
         self._client.pool_manager.clear()
 
-    def send(self, request: Request) -> Reply:
+    def another(self) -> "Transport":
+        """One with the same login, and a connection of its own."""
+        return Transport(self.access, self.timeout, read_only=self.read_only)
+
+    def send(self, request: Request, correct: Check = lambda _: True) -> Reply:
         """The reply's JSON object, or CallFailed."""
+        if self.read_only and request.method != "GET":
+            raise NightbenchError(f"{request.method} {request.path} was not sent, since suites.kfp.read_only is set")
         headers = {"Accept": "application/json", "User-Agent": f"nightbench/{__version__}", **self.access.headers()}
+        start = time.perf_counter()
+        try:
+            reply = self._exchange(request, headers, start)
+            if not correct(reply.fields):
+                raise CallFailed("the reply is not what was asked for", 200)
+        except CallFailed as failure:
+            failure.seconds = time.perf_counter() - start
+            raise
+        return reply
+
+    def _exchange(self, request: Request, headers: dict[str, str], start: float) -> Reply:
         form = []
         if request.upload:
             headers["Content-Type"] = "multipart/form-data"
             form = [("uploadfile", (request.upload.name, request.upload.content))]
-        start = time.perf_counter()
         try:
             response = self._client.request(
                 request.method,

@@ -1,4 +1,4 @@
-"""One visit to a server: sweep, measure, and leave it as it was."""
+"""One visit to a server: sweep, measure, and leave it as it was. With `read_only`, it only reads."""
 
 import hashlib
 import logging
@@ -11,20 +11,22 @@ from pathlib import Path
 from nightbench.harness.locks import claimed_folder
 from nightbench.model.document import digest
 from nightbench.model.errors import InputError, NightbenchError, explain
-from nightbench.model.measurement import Parameters, Target
+from nightbench.model.measurement import Measurement, Parameters, Target
 from nightbench.model.os_errors import explained
 from nightbench.model.redaction import without_login
 from nightbench.model.result import Note
 from nightbench.model.units import count
 from nightbench.suites.contract import Event, Job, Turn
-from nightbench.suites.kfp import cleanup, latencies, ownership
-from nightbench.suites.kfp.calls import Call, Operation
+from nightbench.suites.kfp import browsing, cleanup, latencies, ownership
+from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, Call, Operation
+from nightbench.suites.kfp.concurrency import Ramp
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.recorder import Recorder
 from nightbench.suites.kfp.server import Server
 from nightbench.suites.kfp.settings import KfpSettings
+from nightbench.suites.kfp.survey import Survey
 from nightbench.suites.kfp.transport import PipelinePackage
-from nightbench.suites.kfp.workload import KfpWorkload
+from nightbench.suites.kfp.workload import BRIEF_READS, KfpWorkload
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,14 @@ class Visit:
     @cached_property
     def wanted(self) -> list[Operation]:
         possible = [each for each in Operation if each != Operation.IMPORT_VERSION or self.settings.package_url]
+        if self.settings.read_only:
+            possible = [*PIPELINE_READS, *RUN_READS]
         return [each for each in possible if self.job.selection.wants(each)]
+
+    @cached_property
+    def _own(self) -> list[Operation]:
+        """The operations on pipelines that this run makes. The others read what the server holds."""
+        return [] if self.settings.read_only else [each for each in self.wanted if each not in RUN_READS]
 
     @cached_property
     def package(self) -> PipelinePackage:
@@ -64,18 +73,54 @@ class Visit:
         return usual if self.settings.spacing is None else self.settings.spacing
 
     def events(self) -> Iterator[Event]:
-        if not self.wanted:
-            return
+        """The lightest work goes first, so that queries that a heavy call leaves running can't slow it."""
+        log.info("Measuring %s", self.target.name)
+        recorder = Recorder(self.server, self.job.deadline, self.spacing)
+        survey = Survey(recorder, self.job.memory, digest(self._place), self.settings.experiment_id)
+        browser = browsing.Browsing(survey, self.settings.name_filter)
+        if self._own:
+            yield from self._write(recorder)
+        yield from self._browse(browser)
+        if not self.job.brief:
+            yield from self._exhibits(recorder.calls)
+        yield from Ramp(browser, self.settings, self.job, self.target).events()
+
+    def _browse(self, browser: browsing.Browsing) -> Iterator[Event]:
+        recorder, reads = browser.recorder, self.settings.plan(self.job.preset).reads
+        bounds = reads, browsing.SECONDS_FOR_A_READ
+        if self.job.brief:
+            bounds = min(reads, BRIEF_READS), browsing.BRIEF_SECONDS_FOR_A_READ
+        for _ in browser.run([each for each in self.wanted if each not in self._own], *bounds):
+            if self.job.in_turns:
+                yield Turn("calls", len(recorder.calls))
+        yield from browser.survey.to_remember
+        yield from browser.omissions
+        if barred := browser.barred:
+            cause = recorder.of(barred[0])[0].failure
+            yield Note(text=f"Skipped {', '.join(barred)}, which this login or server does not allow: {cause}")
+        parameters = {each: self._parameters(each) for each in self._own}
+        for operation, read in browser.reads.items():
+            parameters[operation] = read.parameters | ({"spacing": float(self.spacing)} if self.spacing else {})
+            yield from latencies.Latencies(operation, recorder.of(operation)).events(parameters[operation], self.target)
+        for operation, its_parameters in parameters.items():
+            if not self.job.brief and (size := browser.size(operation)):
+                metric, rows = size
+                yield Measurement(
+                    benchmark=operation.value,
+                    metric=metric,
+                    samples=(rows,),
+                    parameters=its_parameters,
+                    target=self.target,
+                )
+
+    def _write(self, recorder: Recorder) -> Iterator[Event]:
         # Claims are kept in the home folder, because they must outlast the workspace of a killed run.
         claims = self.job.workspace.home / "kfp" / digest(self._place)
-        recorder = Recorder(self.server, self.job.deadline, self.spacing)
         with claimed_folder(claims) as claim:
             expiry = int(time.time() + self.job.deadline.remaining + ownership.MARGIN)
             owner = ownership.Owner(self.job.deployment, claim.name, expiry)
             yield from self._sweep(owner, claims)
             yield from self._measure(recorder, owner)
-        if not self.job.brief:
-            yield from self._exhibits(recorder.calls)
 
     @property
     def _place(self) -> tuple[str, ...]:
@@ -92,8 +137,7 @@ class Visit:
 
     def _measure(self, recorder: Recorder, owner: ownership.Owner) -> Iterator[Event]:
         created = cleanup.Created()
-        workload = KfpWorkload(recorder, created, owner.prefix, self.package, self.settings.package_url, self.wanted)
-        log.info("Measuring %s", self.target.name)
+        workload = KfpWorkload(recorder, created, owner.prefix, self.package, self.settings.package_url, self._own)
         try:
             for finished in workload.run(self.settings.plan(self.job.preset), self.job.brief):
                 if self.job.in_turns:
@@ -143,7 +187,8 @@ class Visit:
     def _exhibits(self, calls: list[Call]) -> Iterator[Event]:
         from nightbench.suites.kfp.plots import plots
 
-        operations = [each for each in self._latencies(calls) if each.counted]
+        if not (operations := [each for each in self._latencies(calls) if each.counted]):
+            return
         yield latencies.table(operations, self.target)
         yield from plots(operations, self.target)
         yield latencies.call_log(calls)

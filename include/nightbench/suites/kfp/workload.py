@@ -1,6 +1,6 @@
-"""The calls of one run, in order, each with the check of its reply."""
+"""The calls on the run's own pipelines, in order, each with the check of its reply."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count, cycle, islice
@@ -8,17 +8,15 @@ from typing import Any
 
 from nightbench.model.errors import NightbenchError
 from nightbench.suites.kfp import cleanup
-from nightbench.suites.kfp.calls import Operation
+from nightbench.suites.kfp.calls import PIPELINE_READS, Operation
+from nightbench.suites.kfp.checks import echoes, lists
 from nightbench.suites.kfp.dialects import Dialect
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.recorder import Recorder
-from nightbench.suites.kfp.server import listed
 from nightbench.suites.kfp.settings import KfpPlan
-from nightbench.suites.kfp.transport import PipelinePackage, Request
+from nightbench.suites.kfp.transport import Check, PipelinePackage, Request
 
-Check = Callable[[dict[str, Any]], object]
-
-READS = (Operation.GET_PIPELINE, Operation.GET_VERSION, Operation.LIST_PIPELINES, Operation.LIST_VERSIONS)
+READS = PIPELINE_READS
 NEED_VERSIONS = {Operation.UPLOAD_VERSION, Operation.GET_VERSION, Operation.LIST_VERSIONS, Operation.DELETE_VERSION}
 BRIEF_READS = 10
 
@@ -50,7 +48,9 @@ class KfpWorkload:
             made += filter(None, [self._create_pipeline()])
             yield ()
         if not made and not self.recorder.warming_up:
-            raise NightbenchError(f"No pipeline could be created: {self.recorder.calls[-1].failure}")
+            last = self.recorder.calls[-1]
+            remedy = ". To measure with a viewer's login, set suites.kfp.read_only" if last.is_barred else ""
+            raise NightbenchError(f"No pipeline could be created: {last.failure}{remedy}")
         yield (Operation.CREATE_PIPELINE,)
         slots = [pipeline for pipeline in made[:filled] for _ in range(plan.versions)]
         if NEED_VERSIONS.intersection(self.wanted):
@@ -130,12 +130,12 @@ class KfpWorkload:
 
     def _reads(self, pipeline: str, visit: int) -> Iterator[tuple[Operation, Request, Check]]:
         api, versions = self.dialect, self.ledger.pipelines[pipeline]
-        yield Operation.GET_PIPELINE, api.pipeline("GET", pipeline), _echoes(api.pipeline_id, pipeline)
-        yield Operation.LIST_PIPELINES, api.list_pipelines(), _lists("pipelines", api.pipeline_id, 1)
+        yield Operation.GET_PIPELINE, api.pipeline("GET", pipeline), echoes(api.pipeline_id, pipeline)
+        yield Operation.LIST_PIPELINES, api.list_pipelines(), lists("pipelines", api.pipeline_id, 1)
         if versions:
             version = versions[visit % len(versions)]
-            yield Operation.GET_VERSION, api.version("GET", pipeline, version), _echoes(api.version_id, version)
-            has_all = _lists(api.versions, api.version_id, len(versions))
+            yield Operation.GET_VERSION, api.version("GET", pipeline, version), echoes(api.version_id, version)
+            has_all = lists(api.versions, api.version_id, len(versions))
             yield Operation.LIST_VERSIONS, api.list_versions(pipeline), has_all
 
     def _delete_versions(self, pipeline: str) -> Iterator[tuple[()]]:
@@ -158,11 +158,3 @@ class KfpWorkload:
 
     def _delete(self, operation: Operation, request: Request) -> bool:
         return self.recorder.call(operation, request, lambda reply: reply == {}) is not None
-
-
-def _echoes(key: str, value: str) -> Check:
-    return lambda reply: reply.get(key) == value
-
-
-def _lists(kind: str, key: str, at_least: int) -> Check:
-    return lambda reply: len(listed(reply, kind, key)) >= (1 if reply.get("next_page_token") else at_least)
