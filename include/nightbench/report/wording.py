@@ -106,7 +106,7 @@ def _grew(growth: Growth) -> str:
 def cause(finding: Finding) -> str:
     if finding.culprits:
         return "; ".join(one_line(str(culprit)) for culprit in finding.culprits)
-    if finding.growth:
+    if finding.growth and finding.kind != "environment":
         changed = some([one_line(str(each)) for each in finding.changes])
         rest = f"What else changed: {changed}." if changed else "No version changed."
         return f"Its data changed in size: {some([*map(_grew, finding.growth)], 3, '; ')}. {rest}"

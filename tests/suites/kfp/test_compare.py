@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import nightbench
 from nightbench.suites.kfp import transport
 from nightbench.suites.kfp.standin import stand_in
-from tests.suites.kfp.front import ANYTHING, GET_VERSION, first, serving
+from tests.suites.kfp.front import ANYTHING, GET_VERSION, RUNS_PAGE, first, page, serving
 
 
 def test_two_servers_are_called_in_turn_and_only_the_slower_call_is_reported(configure, front, monkeypatch):
@@ -28,3 +28,14 @@ def test_two_servers_are_called_in_turn_and_only_the_slower_call_is_reported(con
         ("get-version", "worse")
     ]
     assert sum(one != other for one, other in pairwise(order)) > len(order) / 3
+
+
+def test_a_list_that_times_out_on_the_head_alone_is_reported_as_failing(configure, front, backend, takes):
+    with serving(backend.endpoint) as sick:
+        sick.on(RUNS_PAGE, takes(30, page(504, "timeout")))
+        configure(
+            f'[suites.kfp]\nendpoint = "{front.endpoint}"\n[suites.kfp.variants.sick]\nendpoint = "{sick.endpoint}"'
+        )
+        found = nightbench.compare("kfp", other="kfp.sick", only=["list-runs", "get-run"])
+    assert list(found.failures) == ["list-runs"]
+    assert "it times out, after 30 s" in found.failures["list-runs"]

@@ -46,6 +46,7 @@ def test_a_server_that_serves_four_at_a_time_caps_the_throughput_and_the_rest_wa
         assert calls * sum(samples) / len(samples) <= clients  # Little's law
         assert min(samples) >= service
     assert outcome.metric("clients served")[WHOLE].value == 16
+    assert outcome.metric("runs")[level(16)].value == 200
     assert [row[:2] for row in outcome.of(Table)[0].rows] == [("1", "4"), ("4", "16"), ("16", "64")]
     assert [each.content[:4] for each in outcome.of(Artifact) if each.file == "concurrency.png"] == [b"\x89PNG"]
 
@@ -71,7 +72,7 @@ def test_a_stray_failure_is_no_reason_to_back_off(measure, front):
 def test_a_list_that_fails_for_one_client_gets_no_more(measure, front):
     front.on(RUNS_PAGE, reply(504))
     outcome = measure(front.endpoint, concurrency=[4], job=JOB)
-    assert (outcome.omitted, len(front.seen(RUNS_PAGE))) == ({level(4): False}, 2)
+    assert (outcome.omitted, len(front.seen(RUNS_PAGE))) == ({WHOLE: False, level(4): False}, 2)
 
 
 def test_a_login_that_expires_ends_the_run(measure, front):

@@ -56,7 +56,7 @@ class Ramp:
         calls = self.browsing.recorder.of(operation)
         if not any(call.seconds is not None for call in calls):
             reason = f"{operation} fails for one client, so no more were tried: {calls[-1].failure}"
-            yield from (Omission(benchmark=benchmark(operation, each), reason=reason) for each in levels)
+            yield from (Omission(benchmark=benchmark(operation, each), reason=reason) for each in (None, *levels))
             return
         for step, clients in enumerate(levels):
             if self.job.in_turns:
@@ -109,6 +109,8 @@ class Ramp:
         yield self._measurement(name, LATENCY, *crowd.latencies)
         yield self._measurement(name, TAILS[90], float(np.percentile(crowd.latencies, 90)))
         yield self._measurement(name, THROUGHPUT, crowd.throughput)
+        if not job.brief and (size := self.browsing.size(operation)):
+            yield self._measurement(name, *size)
         if crowd.failures:
             yield Note(text=f"{name}: {_failures(crowd)}")
 

@@ -51,8 +51,13 @@ class Latencies:
     def percentile(self, percent: int) -> float:
         return float(np.percentile(self.samples, percent))
 
-    def events(self, parameters: Parameters, target: Target) -> Iterator[Measurement | Note | Omission]:
-        """A list that times out is a slowdown, and its time to fail raises the finding. Any other loss is a failure."""
+    def events(
+        self, parameters: Parameters, target: Target, *, brief: bool = False
+    ) -> Iterator[Measurement | Note | Omission]:
+        """A list that times out is a slowdown, and its time to fail raises the finding. Any other loss is a failure.
+
+        A brief round raises no findings, so there it is a failure too, which a comparison reports.
+        """
 
         def measurement(metric: Metric, *samples: float) -> Measurement:
             name = self.operation.value
@@ -69,7 +74,7 @@ class Latencies:
             yield measurement(TIME_TO_FAIL, waited or 0)
         if waited is not None:
             reason = f"it times out, after {quantity(waited, 's')}. {self._failures()}"
-            yield Omission(benchmark=self.operation.value, reason=reason)
+            yield Omission(benchmark=self.operation.value, reason=reason, failed=brief)
         elif not self.samples:
             reason = self._failures() or "what it needs could not be made or removed"
             yield Omission(benchmark=self.operation.value, reason=reason, failed=True)

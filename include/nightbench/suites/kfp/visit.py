@@ -101,7 +101,8 @@ class Visit:
         parameters = {each: self._parameters(each) for each in self._own}
         for operation, read in browser.reads.items():
             parameters[operation] = read.parameters | ({"spacing": float(self.spacing)} if self.spacing else {})
-            yield from latencies.Latencies(operation, recorder.of(operation)).events(parameters[operation], self.target)
+            found = latencies.Latencies(operation, recorder.of(operation))
+            yield from found.events(parameters[operation], self.target, brief=self.job.brief)
         for operation, its_parameters in parameters.items():
             if not self.job.brief and (size := browser.size(operation)):
                 metric, rows = size
@@ -144,7 +145,7 @@ class Visit:
                     yield Turn("calls", len(recorder.calls))
                 for each in self._latencies(recorder.calls) if finished else ():
                     if each.operation in finished:
-                        yield from each.events(self._parameters(each.operation), self.target)
+                        yield from each.events(self._parameters(each.operation), self.target, brief=self.job.brief)
         except BaseException as error:
             if (left := self._clean_up(owner, created)) and isinstance(error, Exception):
                 raise NightbenchError(f"{explain(error)}. {left}") from None
