@@ -91,7 +91,7 @@ class Dialect(ABC):
         return self._list(resource, "created_at", [], experiment)
 
     def oldest_experiments_in_use(self) -> Request:
-        """A 2.x server stores v2beta1's word for archived, and does not translate a v1beta1 filter, so both are sent."""
+        """Both words for archived are sent: a 2.x server stores v2beta1's, and does not translate a v1beta1 filter."""
         in_use = [self._unarchived | {"string_value": V2.archived}, self._unarchived]
         return self._list(self.experiments, "created_at", in_use)
 

@@ -15,7 +15,7 @@ from nightbench.suites.contract import Artifact
 from nightbench.suites.kfp.crowd import Crowd
 from nightbench.suites.kfp.latencies import Latencies
 
-_BLUE, _RED = charts.COLOURS[:2]
+_BLUE, _RED, _GREEN = charts.COLOURS[:3]
 _COLUMNS = 2
 
 
@@ -35,9 +35,9 @@ def concurrency_plot(title: str, crowds: Sequence[Crowd], too_many: Crowd | None
     with charts.figure(9, 3.4) as figure:
         figure.suptitle(f"{title}: {target.name}")
         latency, throughput = figure.subplots(1, 2)
-        for percent, dashes in zip((50, 90), charts.DASHES, strict=False):
+        for percent, style, colour in ((50, "o-", _BLUE), (90, "^--", _GREEN)):
             milliseconds = [1000 * np.percentile(each.latencies, percent) for each in crowds]
-            latency.plot(clients, milliseconds, marker="o", linestyle=dashes, color=_BLUE, label=f"p{percent}")
+            latency.plot(clients, milliseconds, style, color=colour, label=f"p{percent}")
         throughput.plot(clients, [each.throughput for each in crowds], marker="o", color=_BLUE)
         for axes, name, unit in ((latency, "Latency", "ms"), (throughput, "Throughput", "answered calls a second")):
             if too_many:
