@@ -16,7 +16,7 @@ import random
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -137,10 +137,10 @@ class Probe:
         self,
         benchmark: str,
         action: Callable[[], object],
-        processes: Mapping[str, int],
+        processes: Mapping[str, int | Sequence[int]],
         before: Callable[[], object] = lambda: None,
     ) -> None:
-        """Send a profile of each named process id while the action repeats; see harness/profiling.py.
+        """Send a profile of each named process id or group while the action repeats; see harness/profiling.py.
 
         If the request names memray instead, send what this process allocates in one call.
         """

@@ -23,6 +23,7 @@ import nightbench
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.instruments.sampler import profiled_call
 from nightbench.harness.processes import Workspace
+from nightbench.harness.waits import without_waits
 from nightbench.harness.worker import Message
 from nightbench.model.errors import NightbenchError
 from nightbench.model.profile import Profile
@@ -88,6 +89,10 @@ class Profiler:
     rate: int = 400
     native: bool = False
     """Whether frames in extension modules are shown. That needs `waits`, and `SEES_NATIVE_FRAMES`."""
+    sleeps: bool = False
+    """In place of `waits`, where threads work together: time asleep or blocked counts, unless it is spent waiting."""
+    descendants: str | None = None
+    """A name for one more profile, of all that the profiled process starts."""
 
     def request(self) -> dict[str, object]:
         return {"program": find_py_spy(), **asdict(self)}
@@ -96,11 +101,14 @@ class Profiler:
         benchmark, process = message["benchmark"], message["process"]
         if "refusal" in message:
             return Note(
-                text=f"The timings stand, but the {process} has no profiles: {refusal_cause(message['refusal'])}."
+                text=f"The timings stand, but there are no profiles of the {process}: "
+                f"{refusal_cause(message['refusal'])}."
             )
         stacks = fold(message["stacks"], only_workload=self.waits)
+        if self.sleeps:
+            stacks = without_waits(stacks)
         if not stacks:
-            return Note(text=f"The {process} was never caught at work in {benchmark}, so it has no profile.")
+            return Note(text=f"{benchmark} has no profile of the {process}: no sample showed any work there.")
         rate = self.rate
         if self.waits:  # the pauses lengthen a call, threefold on a busy machine, so the samples give only its shares
             rate = max(1, round(sum(stacks.values()) / (message["calls"] * message["call_seconds"])))

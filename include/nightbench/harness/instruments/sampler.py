@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 _PR_SET_PTRACER = 0x59616D61
 _CALIBRATION_SECONDS = 0.2
+_LINEAGE = re.compile(r'(process \d+:".*?";)(?P<below>(process \d+:".*?";)*)(?P<stack>.*)')
+"""With `--subprocesses`, a stack starts with its process's ancestors and the process itself."""
+_INHERITED = re.compile(r".*;(?=[\w.]*_bootstrap \([^;]*/multiprocessing/process\.py\))")
+"""The frames that a forked worker has from its parent."""
 
 
 class _Spy:
@@ -24,6 +29,8 @@ class _Spy:
         command += ["--format", "raw", "--full-filenames", "--nolineno"]
         # Pausing one thread is cheap and keeps stacks whole. Pausing a busy cluster would double its run time.
         command += ["--idle"] if options["waits"] else ["--nonblocking"]
+        command += ["--idle"] if options.get("sleeps") else []
+        command += ["--subprocesses"] if options.get("descendants") else []
         command += ["--native"] if options.get("native") else []
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.said = ""
@@ -63,36 +70,50 @@ def profiled_call(action: Callable[[], object]) -> object:
 
 def record(
     action: Callable[[], object],
-    processes: Mapping[str, int],
+    processes: Mapping[str, int | Sequence[int]],
     options: Mapping[str, Any],
     before: Callable[[], object],
 ) -> Iterator[dict[str, object]]:
-    """For each named process, py-spy's raw `stacks` with the `calls` that they cover, or its `refusal`."""
+    """For each named process or group, py-spy's raw `stacks` with the `calls` that they cover, or its `refusal`."""
     _admit_own_children()
     undisturbed = _one_call(action, before) if options["waits"] else None
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-        spies = {}
-        for name, pid in processes.items():
+        groups: dict[str, list[_Spy]] = {}
+        for name, pids in processes.items():
+            group = []
             try:
-                spy = _Spy(options, pid, Path(folder, str(pid)))
+                for pid in [pids] if isinstance(pids, int) else pids:
+                    group.append(_Spy(options, pid, Path(folder, str(pid))))
+                    running.callback(group[-1].stop)
             except OSError as error:
                 yield {"process": name, "refusal": str(error)}
                 continue
-            running.callback(spy.stop)
-            if spy.attached():
-                spies[name] = spy
+            if refused := [spy for spy in group if not spy.attached()]:
+                yield {"process": name, "refusal": refused[0].said}
             else:
-                yield {"process": name, "refusal": spy.said}
-        if not spies:
+                groups[name] = group
+        if not groups:
             return
-        calls = _repeat(action, before, [spy.pid for spy in spies.values()], options)
+        calls = _repeat(action, before, [[spy.pid for spy in group] for group in groups.values()], options)
         running.close()
-        for name, spy in spies.items():
-            if spy.output.exists():
-                stacks = spy.output.read_text(errors="replace")
-                yield {"process": name, "stacks": stacks, "calls": calls, "call_seconds": undisturbed}
-            else:
-                yield {"process": name, "refusal": spy.said}
+        for name, group in groups.items():
+            if refused := [spy for spy in group if not spy.output.exists()]:
+                yield {"process": name, "refusal": refused[0].said}
+                continue
+            raw = "".join(spy.output.read_text(errors="replace") for spy in group)
+            for process, stacks in _by_process(raw, name, options.get("descendants")).items():
+                yield {"process": process, "stacks": stacks, "calls": calls, "call_seconds": undisturbed}
+
+
+def _by_process(raw: str, name: str, descendants: str | None) -> dict[str, str]:
+    """Part the stacks of a process from those of its descendants, if py-spy followed them."""
+    if not descendants:
+        return {name: raw}
+    lines: dict[str, list[str]] = {name: [], descendants: []}
+    for found in filter(None, map(_LINEAGE.match, raw.splitlines())):
+        inherited = _INHERITED.match(found["stack"])
+        lines[descendants if found["below"] else name].append(found["stack"][inherited.end() if inherited else 0 :])
+    return {process: "\n".join(stacks) for process, stacks in lines.items()}
 
 
 def _one_call(action: Callable[[], object], before: Callable[[], object]) -> float:
@@ -109,11 +130,11 @@ def _one_call(action: Callable[[], object], before: Callable[[], object]) -> flo
 
 
 def _repeat(
-    action: Callable[[], object], before: Callable[[], object], pids: list[int], options: Mapping[str, Any]
+    action: Callable[[], object], before: Callable[[], object], groups: list[list[int]], options: Mapping[str, Any]
 ) -> int:
-    """Call the action until each process has given enough samples or the time is up. Return the number of calls."""
+    """Call the action until each group has given enough samples or the time is up. Return the number of calls."""
     needed = options["samples"] / options["rate"]
-    busy_before = {pid: _cpu_seconds(pid) for pid in pids}
+    busy_before = {pid: _cpu_seconds(pid) for pids in groups for pid in pids}
     calls, seconds, until = 0, 0.0, time.monotonic() + options["longest"]
     while True:
         before()
@@ -122,6 +143,7 @@ def _repeat(
         seconds += time.perf_counter() - start
         calls += 1
         del outcome
-        busy = seconds if options["waits"] else min(_cpu_seconds(pid) - busy_before[pid] for pid in pids)
+        used = (sum(_cpu_seconds(pid) - busy_before[pid] for pid in pids) for pids in groups)
+        busy = seconds if options["waits"] else min(used)
         if busy >= needed or time.monotonic() >= until:
             return calls

@@ -1,4 +1,4 @@
-"""ipyparallel's overhead on a real local cluster: four workloads, each over a range of sizes."""
+"""ipyparallel's overhead on a real local cluster: four workloads by size, and each view by the number of engines."""
 
 from nightbench.suites.ipyparallel.suite import IpyparallelSuite
 

@@ -11,9 +11,9 @@ from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Note, Omission
 from nightbench.suites.contract import Event, Job, Suite, Turn
-from nightbench.suites.ipyparallel.plan import IpyparallelCase, one_of_each_workload, plan
+from nightbench.suites.ipyparallel.plan import IpyparallelCase, WorkloadSizes, one_of_each_workload, plan
 from nightbench.suites.ipyparallel.settings import IpyparallelSettings
-from nightbench.suites.ipyparallel.views import Results, results_table, scaling_plot
+from nightbench.suites.ipyparallel.views import Results, engines_plot, fan_outs_table, results_table, scaling_plot
 from nightbench.suites.passes import in_passes
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ BRIEF_SAMPLING = {"samples": 3, "enough": 1}
 
 class IpyparallelSuite(Suite[IpyparallelSettings]):
     settings_type = IpyparallelSettings
-    description = "Task rate, latency and throughput of a local ipyparallel cluster, with flame graphs"
+    description = "Task rate, latency and throughput of a local ipyparallel cluster and its views, with flame graphs"
     needs = ("ipyparallel", "numpy")
 
     def measure(self, job: Job) -> Iterator[Event]:
@@ -32,8 +32,9 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         cases = {case.benchmark: case for case in plan(settings, job.selection)}
         if not cases:
             return
-        if settings.engines > usable_cores():
-            yield Note(text=f"{settings.engines} engines share {usable_cores():g} cores, so they wait for each other.")
+        engines = max([settings.engines, *(case.size for case in cases.values() if case.workload.fan_out)])
+        if engines > usable_cores():
+            yield Note(text=f"{engines} engines share {usable_cores():g} cores, so they wait for each other.")
         if job.brief:
             yield from self._events(job, cases, BRIEF_SAMPLING)
             return
@@ -42,9 +43,12 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
             if isinstance(event, Measurement):
                 results.setdefault(cases[event.benchmark], {})[event.metric] = event
             yield event
-        if results:
-            yield results_table(results, settings.engines)
-            yield scaling_plot(results)
+        if by_size := {case: found for case, found in results.items() if not case.workload.fan_out}:
+            yield results_table(by_size, settings.engines)
+            yield scaling_plot(by_size)
+        if by_engines := {case: found for case, found in results.items() if case.workload.fan_out}:
+            yield fan_outs_table(by_engines)
+            yield engines_plot(by_engines, usable_cores())
 
     def _events(
         self, job: Job, cases: Mapping[str, IpyparallelCase], sampling: Mapping[str, object]
@@ -65,7 +69,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
                         metric=metric,
                         samples=tuple(samples),
                         warmups=(warmup,),
-                        parameters={"engines": self.settings.engines},
+                        parameters={} if case.workload.fan_out else {"engines": self.settings.engines},
                     )
 
     def profile(self, job: Job) -> Iterator[Event]:
@@ -75,12 +79,12 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         if not cases:
             return
         quick = job.preset == "smoke" and job.selection.exactly is None
-        profiler = Profiler(samples=200 if quick else 1000, longest=3 if quick else 15, waits=False)
+        profiler = Profiler(samples=200 if quick else 1000, longest=3 if quick else 15, waits=False, sleeps=True)
         for message in self._run(job, cases, {"profiler": profiler.request()}):
-            if message["kind"] == "omission":
-                yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
-            else:
+            if message["kind"] == "profile":
                 yield profiler.read(message)
+            elif message["failed"]:
+                yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
 
     def diagnose(self, job: Job) -> str:
         packages = job.environment.subject.packages
@@ -92,7 +96,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         return f"ipyparallel {packages['ipyparallel'].version}"
 
     def _run(self, job: Job, cases: list[IpyparallelCase], task: Mapping[str, object]) -> Iterator[Message]:
-        listed = [{"benchmark": case.benchmark, "workload": case.workload.name, "size": case.size} for case in cases]
+        listed = [{"benchmark": case.benchmark, "size": case.size, **_for_the_worker(case.workload)} for case in cases]
         # The user's own IPython profiles would change what is measured.
         env = {"IPYTHONDIR": str(job.workspace.subfolder("ipython"))}
         request = {"cases": listed, "engines": self.settings.engines, **task}
@@ -101,3 +105,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
                 yield message
             elif not job.brief:
                 log.info("ipyparallel: %s %s", "profiling" if "profiler" in task else "measuring", message["benchmark"])
+
+
+def _for_the_worker(workload: WorkloadSizes) -> dict[str, str | None]:
+    return {"workload": workload.name, "view": workload.view, "fan_out": workload.fan_out}

@@ -1,4 +1,4 @@
-"""joblib's dump and load: time, peak memory and file size, for each dataset and strategy."""
+"""joblib's `Parallel`, `Memory` and `hash`, and its dump and load for each dataset and strategy."""
 
 from nightbench.suites.joblib.suite import JoblibSuite
 

@@ -1,7 +1,7 @@
-"""Which benchmarks the settings call for: each dataset with each strategy, and the operations that suit it."""
+"""Which dumps and loads the settings call for: each dataset with each strategy, and the operations that suit it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import get_args
 
@@ -48,7 +48,7 @@ class JoblibCase(Value):
 def plan(settings: JoblibSettings, preset: Preset, selection: Selection) -> list[JoblibCase]:
     filled = settings.under(preset)
     cases = {}
-    for dataset in (*_generated(filled), *_images(filled.nifti)):
+    for dataset in (*generated(filled, filled.datasets or ()), *_images(filled.nifti)):
         every = settings.compressors is None and dataset.name == EVERY_COMPRESSOR_ON
         for strategy in _strategies(filled, dataset, get_args(Compressor) if every else filled.compressors or ()):
             for operation in strategy.operations:
@@ -60,7 +60,7 @@ def plan(settings: JoblibSettings, preset: Preset, selection: Selection) -> list
     return list(cases.values())
 
 
-def _generated(settings: JoblibSettings) -> Iterator[Dataset]:
+def generated(settings: JoblibSettings, names: Iterable[str]) -> Iterator[Dataset]:
     assert settings.shape
     assert settings.second_length
     assert settings.size
@@ -72,7 +72,7 @@ def _generated(settings: JoblibSettings) -> Iterator[Dataset]:
         "array": array,
         "two-arrays": arrays,
     }
-    for name in settings.datasets or ():
+    for name in names:
         if name in fixed:
             yield Dataset(name=name, kind=name, parameters=fixed[name])
             continue

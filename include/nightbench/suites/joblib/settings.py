@@ -25,6 +25,8 @@ DatasetName = Literal[
 ]
 Compressor = Literal["zlib", "gzip", "bz2", "lzma", "xz", "lz4"]
 MapMode = Literal["r", "r+", "w+", "c"]
+Backend = Literal["loky", "threading", "multiprocessing"]
+ParallelWorkload = Literal["tasks", "batched-tasks", "start", "large-array", "generator"]
 Shape = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 
 
@@ -39,6 +41,14 @@ class JoblibSettings(SubjectSettings):
     levels: tuple[Annotated[int, Field(ge=0, le=9)], ...] = (0, 3)
     """0 stands for no compression, as it does for joblib."""
     mmap_modes: tuple[MapMode, ...] | None = None
+    backends: tuple[Backend, ...] = get_args(Backend)
+    parallel: tuple[ParallelWorkload, ...] | None = None
+    workers: int = Field(default=2, ge=2, le=256)
+    """`Parallel`'s `n_jobs`. With one, it would use no back end."""
+    tasks: int | None = Field(default=None, ge=1, le=1_000_000)
+    cached: tuple[DatasetName | Literal["numbers"], ...] | None = None
+    """The arguments of a function that `Memory` caches."""
+    hashed: tuple[DatasetName, ...] | None = None
     tries: PositiveInt | None = None
     folder: LocalPath | None = None
     """A folder on the disk to be measured."""
@@ -52,6 +62,11 @@ class JoblibSettings(SubjectSettings):
 
 
 _USUAL = tuple(name for name in get_args(DatasetName) if name not in ("combo-strings", "combo-arrays"))
+_EVERY_WORKLOAD = {
+    "parallel": get_args(ParallelWorkload),
+    "cached": ("numbers", "array", "dict-strings"),
+    "hashed": ("array", "object-array", "dict-strings", "list-arrays"),
+}
 
 PRESETS: dict[Preset, dict[str, object]] = {
     "smoke": {
@@ -61,6 +76,10 @@ PRESETS: dict[Preset, dict[str, object]] = {
         "size": 500,
         "compressors": ("zlib",),
         "mmap_modes": ("r",),
+        "parallel": ("tasks", "start", "large-array", "generator"),
+        "tasks": 300,
+        "cached": ("numbers",),
+        "hashed": ("list-arrays",),
         "tries": 3,
     },
     "nightly": {
@@ -70,7 +89,9 @@ PRESETS: dict[Preset, dict[str, object]] = {
         "size": 5000,
         "compressors": ("zlib", "lz4"),
         "mmap_modes": ("r",),
+        "tasks": 2000,
         "tries": 5,
+        **_EVERY_WORKLOAD,
     },
     "full": {
         "datasets": _USUAL,
@@ -79,7 +100,9 @@ PRESETS: dict[Preset, dict[str, object]] = {
         "size": 10_000,
         "compressors": ("zlib",),
         "mmap_modes": ("r", "r+", "c"),
+        "tasks": 20_000,
         "tries": 5,
+        **_EVERY_WORKLOAD,
     },
 }
 

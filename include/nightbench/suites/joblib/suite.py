@@ -1,8 +1,9 @@
 """Runs the plan in the subject's environment, and turns what comes back into measurements."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import psutil
 
 from nightbench.harness.locks import scratch_folder
 from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler, allocations_profile
-from nightbench.harness.testbed import usable_memory
+from nightbench.harness.testbed import usable_cores, usable_memory
 from nightbench.harness.worker import Message
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.measurement import Measurement
@@ -19,49 +20,61 @@ from nightbench.model.result import Note, Omission
 from nightbench.suites.contract import Event, Job, Suite, Turn
 from nightbench.suites.joblib.plan import OPERATIONS, JoblibCase, plan
 from nightbench.suites.joblib.settings import JoblibSettings
-from nightbench.suites.joblib.tables import datasets_table, results_table
+from nightbench.suites.joblib.tables import datasets_table, results_table, workloads_table
+from nightbench.suites.joblib.workloads import WorkloadCase, plan_workloads
 from nightbench.suites.passes import in_passes
 
 log = logging.getLogger(__name__)
 
 WORKER = Path(__file__).with_name("worker")
 BRIEF_SAMPLING = {"samples": 3, "enough": 0.2}
-PROFILED = ("object-*/raw/load", "object-*/raw/dump", "array/raw/load", "dict-strings/raw/dump")
-ALSO_PROFILED_AT_NIGHT = ("array/raw/dump", "array/zlib-*/dump", "array/zlib-*/load", "list-arrays/raw/load")
+PROFILED = ("object-*/raw/load", "object-*/raw/dump", "array/raw/load", "dict-strings/raw/dump", "parallel/loky/tasks")
+ALSO_PROFILED_AT_NIGHT = (
+    *("array/raw/dump", "array/zlib-*/dump", "array/zlib-*/load", "list-arrays/raw/load"),
+    *("parallel/*/tasks", "parallel/loky/start", "parallel/loky/large-array", "memory/numbers/*", "hash/dict-strings"),
+)
 _NO_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # the worker forks, and does no linear algebra
+
+AnyCase = JoblibCase | WorkloadCase
 
 
 class JoblibSuite(Suite[JoblibSettings]):
     settings_type = JoblibSettings
-    description = "Dump and load time, peak memory and file size of joblib, by dataset and strategy"
+    description = "joblib's Parallel, Memory and hash, and the time, peak memory and file size of its dump and load"
     needs = ("joblib", "numpy", "lz4", "nibabel")
 
     def measure(self, job: Job) -> Iterator[Event]:
-        cases = {case.benchmark: case for case in plan(self.settings, job.preset, job.selection)}
-        if not cases:
+        cases = plan(self.settings, job.preset, job.selection)
+        workloads = plan_workloads(self.settings, job.preset, job.selection)
+        if not cases and not workloads:
             return
-        if any(case.strategy.mmap_mode == "w+" for case in cases.values()):
+        if any(case.strategy.mmap_mode == "w+" for case in cases):
             yield Note(text="joblib loads with mmap mode w+ as r+, since w+ would empty the file.")
+        if any(case.backend for case in workloads) and (workers := self.settings.workers) > usable_cores():
+            yield Note(text=f"{workers} workers share {usable_cores():g} cores, so they wait for each other.")
         if job.brief:
-            yield from self._events(job, cases.values(), BRIEF_SAMPLING)
+            yield from self._events(job, [*cases, *workloads], BRIEF_SAMPLING)
             return
-        timed = [case.but(metrics=("time",)) for case in cases.values() if "time" in case.metrics]
+        timed = [case.but(metrics=("time",)) for case in cases if "time" in case.metrics]
 
         def one_pass(number: int, samples: int) -> Iterator[Event]:
             """Sizes barely vary, so only the first pass takes them."""
-            return self._events(job, timed if number else cases.values(), {"samples": samples})
+            return self._events(job, [*(timed if number else cases), *workloads], {"samples": samples})
 
         measured: list[Measurement] = []
         for event in in_passes(self.settings.under(job.preset).tries or 1, one_pass):
             measured += [event] if isinstance(event, Measurement) else []
             yield event
-        if measured:
-            yield results_table(measured)
-            yield datasets_table(cases.values(), job.environment.subject)
+        names = {case.benchmark for case in workloads}
+        if of_workloads := [each for each in measured if each.benchmark in names]:
+            yield workloads_table(of_workloads)
+        if of_files := [each for each in measured if each.benchmark not in names]:
+            yield results_table(of_files)
+            yield datasets_table(cases, job.environment.subject)
 
-    def _events(self, job: Job, cases: Iterable[JoblibCase], sampling: Mapping[str, object]) -> Iterator[Event]:
+    def _events(self, job: Job, cases: Sequence[AnyCase], sampling: Mapping[str, object]) -> Iterator[Event]:
         by_name = {case.benchmark: case for case in cases}
-        for message in self._run(job, list(by_name.values()), {"sampling": sampling}):
+        for message in self._run(job, cases, {"sampling": sampling}):
             if message["kind"] == "measurement":
                 yield _measurement(by_name[message["benchmark"]], message)
             elif message["kind"] == "omission":
@@ -72,27 +85,33 @@ class JoblibSuite(Suite[JoblibSettings]):
                 yield Note(text=message["text"])
 
     def profile(self, job: Job) -> Iterator[Event]:
-        cases = plan(self.settings, job.preset, job.selection)
+        cases = self._planned(job)
         if job.selection.exactly is None:
             globs = PROFILED + (() if job.preset == "smoke" else ALSO_PROFILED_AT_NIGHT)
             usual = [case for case in cases if any(fnmatchcase(case.benchmark, glob) for glob in globs)]
             cases = (usual or cases[:2]) if self.settings.profile else []
-        if not cases:
-            return
         quick = job.preset == "smoke" and job.selection.exactly is None
         explains = job.selection.exactly is not None and SEES_NATIVE_FRAMES
-        profiler = Profiler(samples=250 if quick else 800, longest=10, waits=True, native=explains)
-        for message in self._run(job, cases, {"profiler": profiler.request()}):
-            if message["kind"] == "profile":
-                yield profiler.read(message)
-                if "refusal" in message:
-                    return
-            elif message["kind"] == "omission" and message["failed"]:
-                yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
+        on_one_thread = Profiler(samples=250 if quick else 800, longest=10, waits=True, native=explains)
+        on_threads = Profiler(samples=125 if quick else 600, longest=10, waits=False, sleeps=True, rate=200)
+        on_processes = replace(on_threads, descendants="workers")
+
+        def profiler_of(case: AnyCase) -> Profiler:
+            backend = case.backend if isinstance(case, WorkloadCase) else None
+            return on_threads if backend == "threading" else on_processes if backend else on_one_thread
+
+        for profiler in dict.fromkeys(map(profiler_of, cases)):
+            its_cases = [case for case in cases if profiler_of(case) == profiler]
+            for message in self._run(job, its_cases, {"profiler": profiler.request()}):
+                if message["kind"] == "profile":
+                    yield profiler.read(message)
+                    if "refusal" in message:
+                        return
+                elif message["kind"] == "omission" and message["failed"]:
+                    yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
 
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
-        cases = plan(self.settings, job.preset, job.selection)
-        for message in self._run(job, cases, {"profiler": {"memray": str(memray())}}):
+        for message in self._run(job, self._planned(job), {"profiler": {"memray": str(memray())}}):
             if message["kind"] == "allocations":
                 yield allocations_profile(message["benchmark"], message["stacks"])
             elif message["kind"] == "omission":
@@ -110,10 +129,15 @@ class JoblibSuite(Suite[JoblibSettings]):
         with self._scratch(job):
             return f"joblib {packages['joblib'].version}"
 
-    def _run(self, job: Job, cases: list[JoblibCase], task: Mapping[str, object]) -> Iterator[Message]:
+    def _planned(self, job: Job) -> list[AnyCase]:
+        asked = self.settings, job.preset, job.selection
+        return [*plan(*asked), *plan_workloads(*asked)]
+
+    def _run(self, job: Job, cases: Sequence[AnyCase], task: Mapping[str, object]) -> Iterator[Message]:
         with self._scratch(job) as folder:
             request = {
-                "cases": [case.model_dump(mode="json") for case in cases],
+                "cases": [case.model_dump(mode="json") for case in cases if isinstance(case, JoblibCase)],
+                "workloads": [case.model_dump(mode="json") for case in cases if isinstance(case, WorkloadCase)],
                 "folder": str(folder),
                 "memory": min(psutil.virtual_memory().available, usable_memory()),
                 **task,
@@ -122,7 +146,7 @@ class JoblibSuite(Suite[JoblibSettings]):
                 if message["kind"] != "progress":
                     yield message
                 elif not job.brief:
-                    log.info("joblib: %s %s", "profiling" if "profiler" in task else "measuring", message["dataset"])
+                    log.info("joblib: %s %s", "profiling" if "profiler" in task else "measuring", message["of"])
 
     def _scratch(self, job: Job) -> AbstractContextManager[Path]:
         """A temporary folder for the dumps, on the disk that is measured."""
@@ -132,11 +156,15 @@ class JoblibSuite(Suite[JoblibSettings]):
         return scratch_folder(parent)
 
 
-def _measurement(case: JoblibCase, message: Message) -> Measurement:
+def _measurement(case: AnyCase, message: Message) -> Measurement:
+    if isinstance(case, JoblibCase):
+        metrics, parameters = OPERATIONS[case.operation], case.dataset.parameters
+    else:
+        metrics, parameters = case.metrics, case.parameters
     return Measurement(
         benchmark=case.benchmark,
-        metric=next(metric for metric in OPERATIONS[case.operation] if metric.name == message["metric"]),
+        metric=next(metric for metric in metrics if metric.name == message["metric"]),
         samples=message["samples"],
         warmups=message.get("warmups", ()),
-        parameters=case.dataset.parameters | message.get("parameters", {}),
+        parameters=parameters | message.get("parameters", {}),
     )

@@ -1,12 +1,13 @@
-"""The table of joblib's bench_pickle.py, with the spread of each time, and the summary of what was run."""
+"""The tables of the workloads and of joblib's bench_pickle.py, and the summary of what was run."""
 
 from collections.abc import Iterable, Sequence
 
-from nightbench.model.measurement import PEAK_MEMORY, TIME, Measurement
+from nightbench.model.measurement import PEAK_MEMORY, TIME, Measurement, Parameters
 from nightbench.model.result import Table
 from nightbench.model.subject import Subject
 from nightbench.model.units import quantity
 from nightbench.suites.joblib.plan import FILE_SIZE, JoblibCase
+from nightbench.suites.joblib.workloads import FIRST_RESULT, TIME_EACH
 
 COLUMNS = {
     "write": ("dump", TIME),
@@ -41,6 +42,23 @@ def results_table(measurements: Sequence[Measurement]) -> Table:
     )
 
 
+def workloads_table(measurements: Sequence[Measurement]) -> Table:
+    metrics = [each.name for each in (TIME, TIME_EACH, FIRST_RESULT)]
+    found = {(each.benchmark, each.metric.name): each for each in measurements}
+    return Table(
+        title="joblib Parallel, Memory and hash (median ± half the interquartile range)",
+        columns=("Benchmark", "with", *metrics),
+        rows=tuple(
+            (name, _listed(parameters), *(_cell(found.get((name, metric))) for metric in metrics))
+            for name, parameters in {each.benchmark: each.parameters for each in measurements}.items()
+        ),
+    )
+
+
+def _listed(parameters: Parameters) -> str:
+    return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in parameters.items())
+
+
 def _cell(measurement: Measurement | None) -> str:
     if measurement is None:
         return ""
@@ -55,8 +73,5 @@ def datasets_table(cases: Iterable[JoblibCase], subject: Subject) -> Table:
     return Table(
         title=f"Datasets given to joblib {joblib.version if joblib else ''}".strip(),
         columns=("Dataset", "Made of"),
-        rows=tuple(
-            (name, ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in dataset.parameters.items()))
-            for name, dataset in datasets.items()
-        ),
+        rows=tuple((name, _listed(dataset.parameters)) for name, dataset in datasets.items()),
     )

@@ -3,23 +3,45 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from .cluster import LocalCluster, local_cluster
+import ipyparallel
+
+from .fan_outs import FanOut
 from .workloads import WORKLOADS, Outcome, Workload
 
 if TYPE_CHECKING:
     from nightbench.harness.probe import Probe
 
+    from .cluster import LocalCluster
+
 
 def main(probe: Probe) -> None:
+    if not hasattr(ipyparallel, "Cluster"):
+        reason = f"ipyparallel {ipyparallel.__version__} lacks Cluster and the broadcast view, which came in 7.0"
+        for case in probe.request["cases"]:
+            probe.send("omission", benchmark=case["benchmark"], reason=reason, failed=False)
+        return
+    from .cluster import local_cluster  # it needs psutil, which came with Cluster
+
     with local_cluster(probe.request["engines"]) as cluster:
         for case in probe.request["cases"]:
             probe.send("progress", benchmark=case["benchmark"])
             with probe.case(case["benchmark"]):
-                workload = WORKLOADS[case["workload"]](cluster.client.load_balanced_view(), case["size"])
-                (_profile if "profiler" in probe.request else _time)(probe, cluster, case["benchmark"], workload)
+                workload = _workload(cluster, case)
+                if "profiler" in probe.request:
+                    _profile(probe, cluster, case, workload)
+                else:
+                    _time(probe, cluster, case["benchmark"], workload)
+
+
+def _workload(cluster: LocalCluster, case: Mapping[str, Any]) -> Workload:
+    if not case["fan_out"]:
+        return WORKLOADS[case["workload"]](cluster.client.load_balanced_view(), case["size"])
+    cluster.grow_to(case["size"])
+    return FanOut(cluster.client, case["view"], case["fan_out"], dict(list(cluster.engines.items())[: case["size"]]))
 
 
 def _time(probe: Probe, cluster: LocalCluster, benchmark: str, workload: Workload) -> None:
@@ -38,7 +60,7 @@ def _time(probe: Probe, cluster: LocalCluster, benchmark: str, workload: Workloa
     probe.send("measurement", benchmark=benchmark, calls=calls)
 
 
-def _profile(probe: Probe, cluster: LocalCluster, benchmark: str, workload: Workload) -> None:
+def _profile(probe: Probe, cluster: LocalCluster, case: Mapping[str, Any], workload: Workload) -> None:
     cluster.forget_tasks()
     workload.check(workload.run())
-    probe.profile(benchmark, workload.run, {"client": os.getpid(), "scheduler": cluster.task_scheduler()})
+    probe.profile(case["benchmark"], workload.run, {"client": os.getpid(), **cluster.schedulers(case["view"])})

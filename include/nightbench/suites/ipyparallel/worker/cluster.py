@@ -7,13 +7,13 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import ipyparallel
-import psutil  # ipyparallel requires it
+import psutil
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
@@ -22,19 +22,46 @@ _HEARTBEAT = ["--HeartMonitor.period=500", "--HeartMonitor.max_heartmonitor_miss
 
 
 class LocalCluster:
-    def __init__(self, client: Any, controller: psutil.Process, task_port: int) -> None:
+    def __init__(self, cluster: Any, client: Any, profile: Path) -> None:
         self.client = client
-        self.controller = controller
-        self._task_port = task_port
+        self.controller = psutil.Process(cluster.controller.pid)
+        self.members = {f"controller's child {child.pid}": child for child in self.controller.children()}
+        self.members["controller"] = self.controller
+        self.engines: dict[int, int] = {}
+        """Process ids, by engine id."""
+        self._cluster = cluster
+        self._ports = {
+            side: json.loads(next(profile.glob(f"security/*-{side}.json")).read_text()) for side in ("client", "engine")
+        }
+        self._count_engines()
 
-    def task_scheduler(self) -> int:
-        """The task scheduler's process id, found by its port: the controller's children share one command line."""
+    def grow_to(self, engines: int) -> None:
+        if engines > len(self.engines):
+            self._cluster.start_engines_sync(engines - len(self.engines))
+            self.client.wait_for_engines(engines, timeout=_START_SECONDS, interactive=False)
+            self._count_engines()
+
+    def _count_engines(self) -> None:
+        self.engines = dict(sorted(self.client[:].apply_async(os.getpid).get_dict().items()))
+        self.members = {f"engine {n}": psutil.Process(pid) for n, pid in self.engines.items()} | self.members
+
+    def schedulers(self, view: str) -> dict[str, list[int]]:
+        """The process ids of the schedulers that a view's tasks pass. A direct view's pass only a native relay."""
+        if view == "direct":
+            return {}
+        if view == "load-balanced":
+            return {"scheduler": [self._listener(self._ports["client"]["task"])]}
+        root_and_leaves = [self._ports["client"]["broadcast"], *self._ports["engine"]["broadcast"]]
+        return {"broadcast schedulers": sorted(set(map(self._listener, root_and_leaves)))}
+
+    def _listener(self, port: int) -> int:
+        """A scheduler is found by its port: the controller's children share one command line."""
         for process in self.controller.children(recursive=True):
             # psutil renamed this method in 6.0.
             sockets = getattr(process, "net_connections", None) or process.connections
-            if any(each.status == psutil.CONN_LISTEN and each.laddr.port == self._task_port for each in sockets("tcp")):
+            if any(each.status == psutil.CONN_LISTEN and each.laddr.port == port for each in sockets("tcp")):
                 return process.pid
-        raise LookupError(f"no child of the controller listens on the task port {self._task_port}")
+        raise LookupError(f"no child of the controller listens on port {port}")
 
     def forget_tasks(self) -> None:
         """Purge the task records of the client and the hub, which would slow later samples."""
@@ -57,23 +84,18 @@ def local_cluster(engines: int) -> Iterator[LocalCluster]:
         log_level=logging.WARNING,
     )
     with cluster as client:
-        controller = psutil.Process(cluster.controller.pid)
-        members = {f"engine {n}": psutil.Process(pid) for n, pid in client[:].apply_async(os.getpid).get_dict().items()}
-        members["controller"] = controller
-        members.update({f"controller's child {child.pid}": child for child in controller.children()})
-        connection = json.loads(next(profile.glob("security/*-client.json")).read_text())
-        finished = threading.Event()
-        threading.Thread(target=_watch, args=(members, finished), daemon=True).start()
+        local, finished = LocalCluster(cluster, client, profile), threading.Event()
+        threading.Thread(target=_watch, args=(local, finished), daemon=True).start()
         try:
-            yield LocalCluster(client, controller, connection["task"])
+            yield local
         finally:
             finished.set()
 
 
-def _watch(members: Mapping[str, psutil.Process], finished: threading.Event) -> None:
+def _watch(cluster: LocalCluster, finished: threading.Event) -> None:
     """Give up when part of the cluster dies: the client would wait for ever, or time a smaller cluster."""
     while not finished.wait(0.5):
-        for name, process in members.items():
+        for name, process in cluster.members.items():
             with suppress(psutil.NoSuchProcess):
                 if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                     continue

@@ -6,6 +6,7 @@ This process only imports and forks. Each figure comes from a copy of it, so non
 from __future__ import annotations
 
 import gc
+import shutil
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -13,6 +14,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .runner import run_workload
 from .trial import Trial
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ def main(probe: Probe) -> None:
     folder = Path(probe.request["folder"])
     trials = [Trial(probe, case, folder) for case in probe.request["cases"]]
     for dataset, of_dataset in groupby(trials, lambda trial: trial.dataset["name"]):
-        probe.send("progress", dataset=dataset)
+        probe.send("progress", of=dataset)
         if dataset.startswith("nifti"):
             with suppress(ImportError):  # each trial says so
                 import_module("nibabel")  # once, not in every copy
@@ -33,3 +35,9 @@ def main(probe: Probe) -> None:
                 all(probe.apart(trial.benchmark, partial(trial.guarded, step)) for step in trial.steps())
             for file in folder.iterdir():
                 file.unlink()
+    for family, cases in groupby(probe.request["workloads"], lambda case: case["family"]):
+        probe.send("progress", of=family)
+        for case in cases:
+            probe.apart(case["benchmark"], partial(run_workload, probe, case))
+            for each in folder.iterdir():
+                shutil.rmtree(each)

@@ -76,9 +76,9 @@ _MAKERS: dict[str, Callable[[Facts, np.random.RandomState], object]] = {
 }
 
 
-def build(facts: Facts) -> object:
+def build(facts: Facts, seed: int = 0) -> object:
     """Build the dataset. NumPy's legacy generator is the only one that gives the same data in every version."""
-    return _MAKERS[facts["kind"]](facts, np.random.RandomState(0))
+    return _MAKERS[facts["kind"]](facts, np.random.RandomState(seed))
 
 
 def weight(facts: Facts) -> int:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import resource
-import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
@@ -15,19 +13,10 @@ from typing import TYPE_CHECKING, Any
 import joblib
 import numpy as np
 
-from . import datasets
+from . import datasets, room
 
 if TYPE_CHECKING:
     from nightbench.harness.probe import Probe
-
-_COPIES_IN_MEMORY = 2.5
-"""The original, what was loaded, and room to compare them."""
-_SHORTAGES = {
-    errno.ENOSPC: "The disk is full",
-    errno.EDQUOT: "The disk quota is used up",
-    errno.ENOMEM: "There is too little memory, or `vm.max_map_count` is too low",
-    errno.EMFILE: "Each mapped array holds a file open, and `ulimit -Hn` allows too few",
-}
 
 
 class Trial:
@@ -56,17 +45,13 @@ class Trial:
     def guarded(self, step: Callable[[], None]) -> None:
         """Run a step, unless the machine lacks something for it."""
         self._require_packages()
-        self._require_room()
+        writes = "dump" in self.operation or not self.file.exists()
+        room.require(self.probe, datasets.weight(self.dataset), writes)
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
         try:
-            step()
-        except MemoryError as error:
-            raise self.probe.Unavailable("There is too little memory") from error
-        except OSError as error:
-            if error.errno in _SHORTAGES:
-                raise self.probe.Unavailable(_SHORTAGES[error.errno]) from error
-            raise
+            with room.shortages(self.probe):
+                step()
         finally:
             self._remove_draft()
 
@@ -151,8 +136,7 @@ class Trial:
         self.probe.profile(self.benchmark, action, {"process": os.getpid()}, before)
 
     def _turn(self, step: int) -> None:
-        """A side that waits holds on to its data, so a dataset that would not fit twice takes no turns."""
-        if 2 * datasets.weight(self.dataset) * _COPIES_IN_MEMORY < self.probe.request["memory"]:
+        if room.fits_twice(self.probe, datasets.weight(self.dataset)):
             self.probe.turn(self.benchmark, step)
 
     def _send(self, metric: str, **fields: object) -> None:
@@ -166,15 +150,3 @@ class Trial:
         for package, needed in (("lz4", "lz4" in self.compress), ("nibabel", self.dataset["kind"] == "nifti")):
             if needed and not find_spec(package):
                 raise self.probe.Unavailable(f"The subject lacks {package}: install it there")
-
-    def _require_room(self) -> None:
-        weight = datasets.weight(self.dataset)
-        writes = "dump" in self.operation or not self.file.exists()
-        for what, needed, free in (
-            ("memory", weight * _COPIES_IN_MEMORY, self.probe.request["memory"]),
-            ("disk space", weight * 1.1 * writes, shutil.disk_usage(self.draft.parent).free),
-        ):
-            if needed > free:
-                raise self.probe.Unavailable(
-                    f"It needs about {needed / 1e6:,.0f} MB of {what}, and {free / 1e6:,.0f} MB are free"
-                )
