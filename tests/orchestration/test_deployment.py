@@ -121,7 +121,7 @@ def test_two_nights_on_postgresql_s3_and_smtp_then_triage_in_a_browser(tmp_path,
     project.mkdir()
 
     def subject(version):
-        cheap = 'datasets = ["object-array"]\nlevels = [0]\nmmap_modes = []\nprofile = true\n'
+        cheap = 'datasets = ["object-array"]\nlevels = [0]\nmmap_modes = []\nbackends = []\ncached = []\nhashed = []\n'
         joblib = f'[suites.joblib]\nsubject = ["joblib=={version}", "numpy"]\n{cheap}'
         (project / "nightbench.toml").write_text(f"[analysis]\nminimum_effect = 0.9\n{only('joblib')}{joblib}")
 

@@ -20,6 +20,7 @@ SMALL = """
 [suites.joblib]
 datasets = ["array"]
 shape = [100, 100]
+parallel = ["tasks"]
 tries = 2
 [suites.ipyparallel]
 tasks = [10]
@@ -141,7 +142,7 @@ def test_a_night_goes_on_after_the_scheduler_is_killed(configure, scheduler, tmp
 
 def test_a_night_runs_joblib_under_two_pythons_as_two_tasks(configure, scheduler, tmp_path, shared_environments):
     version = another_python()[1]
-    small = 'datasets = ["array"]\nshape = [100, 100]\ntries = 1\nprofile = false'
+    small = 'datasets = ["array"]\nshape = [100, 100]\nbackends = []\ntries = 1\nprofile = false'
     variant = f'[suites.joblib.variants.other]\npython = "{version}"\nqueue = "second"'
     configure(f'[airflow]\npreset = "smoke"\n{only("joblib")}[suites.joblib]\n{small}\n{variant}')
     with scheduler() as airflow:

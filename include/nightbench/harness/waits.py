@@ -17,10 +17,11 @@ _WAITING = {
     "joblib/externals/loky/backend/resource_tracker.py": "main",
     "joblib/externals/loky/backend/synchronize.py": "__enter__",
     "joblib/pool.py": "get",
+    "psutil/_psposix.py": r"wait_pid\w*|sleep\w*",
     "zmq/sugar/poll.py": "poll",
     "zmq/utils/garbage.py": "run",
 }
-"""By file, the functions that block until there is a message, a task or a result."""
+"""By file, the functions that block until there is a message, a task or a result, or a process ends."""
 
 _SCOPE = r"([\w.<>]+\.)?"  # py-spy gives a function's class from Python 3.11 on
 _WAITS = re.compile("|".join(rf"{_SCOPE}({names}) \({re.escape(file)}\)" for file, names in _WAITING.items()))

@@ -17,7 +17,7 @@ from nightbench.suites.ipyparallel.worker.workloads import WORKLOADS, Outcome
 
 
 def suite(**settings):
-    return SUITE("ipyparallel", IpyparallelSettings(**settings))
+    return SUITE("ipyparallel", IpyparallelSettings(**{"views": []} | settings))
 
 
 def only(kind, events):

@@ -20,10 +20,11 @@ from nightbench.suites.joblib.plan import plan
 from nightbench.suites.joblib.settings import DatasetName, JoblibSettings
 
 TINY = {"shape": [50, 40], "second_length": 100, "size": 20, "tries": 1}
+ONLY_DUMP_AND_LOAD = {"backends": [], "cached": [], "hashed": []}
 
 
 def suite(**settings):
-    return SUITE("joblib", JoblibSettings(**TINY | settings))
+    return SUITE("joblib", JoblibSettings(**TINY | ONLY_DUMP_AND_LOAD | settings))
 
 
 def only(kind, events):

@@ -115,7 +115,7 @@ class Generator(Tasks):
 class LargeArray(OnWorkers):
     def set_up(self) -> None:
         super().set_up()
-        self.array: Any = datasets.build(self.dataset)
+        self.array = np.asarray(datasets.build(self.dataset))
         self.total = self.array.sum()
 
     def before_each(self) -> None:
