@@ -1,4 +1,4 @@
-"""What one side of a screening's round costs on the real joblib suite, at the nightly preset."""
+"""What one side of a screening's round costs on the real joblib suite's dumps and loads, at the nightly preset."""
 
 import random
 import statistics
