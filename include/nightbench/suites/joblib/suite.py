@@ -53,7 +53,7 @@ class JoblibSuite(Suite[JoblibSettings]):
         if any(case.backend for case in workloads) and (workers := self.settings.workers) > usable_cores():
             yield Note(text=f"{workers} workers share {usable_cores():g} cores, so they wait for each other.")
         if job.brief:
-            yield from self._events(job, [*cases, *workloads], BRIEF_SAMPLING)
+            yield from self._events(job, [*cases, *workloads], {"samples": 1} if job.one_sample else BRIEF_SAMPLING)
             return
         timed = [case.but(metrics=("time",)) for case in cases if "time" in case.metrics]
 
