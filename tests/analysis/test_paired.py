@@ -6,8 +6,8 @@ from scipy import stats
 
 from benchmarks.compare_simulation import simulate
 from nightbench.analysis.bisection import narrow
-from nightbench.analysis.paired import judge, trimmed_interval
-from nightbench.model.measurement import PEAK_MEMORY, TIME, Metric
+from nightbench.analysis.paired import PairedTally, judge, trimmed_interval
+from nightbench.model.measurement import PEAK_MEMORY, TIME, Measurement, Metric
 
 WOBBLE = np.array([1, 1.004, 0.997, 1.002, 0.999, 1.001, 0.996, 1.003, 1])
 RATE = Metric(name="rate", unit="tasks/s", better="higher")
@@ -56,3 +56,13 @@ def test_bisection_steps_round_what_cannot_be_told(first_bad, broken):
     *_, (good, bad) = narrow(8, lambda step: None if step == broken else step >= first_bad)
     assert good < first_bad <= bad
     assert list(range(good + 1, bad)) == ([broken] if broken in (first_bad - 1, first_bad) else [])
+
+
+def test_a_slowdown_is_known_while_its_interval_is_still_being_narrowed():
+    def side(**seconds):
+        return {(name, "time"): Measurement(benchmark=name, metric=TIME, samples=[s]) for name, s in seconds.items()}
+
+    tally = PairedTally()
+    for noise in WOBBLE[:6] ** 50:
+        tally.add(side(slowed=1, unchanged=1), side(slowed=10 * noise, unchanged=noise))
+    assert (tally.slower, tally.decided) == ({("slowed", "time")}, {})

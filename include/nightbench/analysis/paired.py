@@ -104,6 +104,8 @@ class PairedTally:
     decided: dict[Case, Comparison] = field(default_factory=dict)
     broken: dict[Case, str] = field(default_factory=dict)
     """The cases that run on the base and fail on the head, each with the reason."""
+    slower: set[Case] = field(default_factory=set)
+    """The cases that were `worse` at their latest look, also while they are measured on."""
     _pairs: dict[Case, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
 
     @property
@@ -124,6 +126,7 @@ class PairedTally:
                 self._pairs[case].append((base[case].value, head[case].value))
                 if len(self._pairs[case]) in LOOKS:
                     now = self._judge(case)
+                    (self.slower.add if now.verdict == "worse" else self.slower.discard)(case)
                     if self._is_final(now) or refutes(now, self.claims.get(case), self.effect):
                         self.decided[case] = now
 

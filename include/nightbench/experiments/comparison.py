@@ -33,8 +33,7 @@ def verdicts(
     reserved = bench.deadline.remaining * _SHARE_FOR_THE_CAUSE
 
     def time_for_the_cause() -> bool:
-        is_bad = tally.broken or any(each.verdict == "worse" for each in tally.decided.values())
-        return bool(find_cause and is_bad and bench.deadline.remaining < reserved)
+        return bool(find_cause and (tally.broken or tally.slower) and bench.deadline.remaining < reserved)
 
     notes = paired_rounds(base, head, selection, tally, time_for_the_cause)
     if not tally.finished and (time_for_the_cause() or not bench.deadline.remaining):
