@@ -1,13 +1,15 @@
-"""A night's analysis and report on a long, synthetic history: time, memory and S3 requests.
+"""A night's analysis and report on a long, synthetic history: time, memory, S3 requests, and a reader's wait.
 
 Give it an empty prefix of a bucket, with the AWS_ variables set; without one it uses a folder, and counts nothing.
 Earlier nights exist as the store would hold them for this purpose: a run record each, the index, the list of nights
 and last night's findings. Tonight is a whole result. Each step runs in a process of its own.
+Chromium then opens a copy of the site from a folder, with an empty cache.
 """
 
 import argparse
 import multiprocessing
 import re
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,6 +18,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+from playwright.sync_api import sync_playwright
 
 from nightbench.model.history import Block, History
 from nightbench.model.measurement import TIME, Measurement
@@ -92,14 +95,42 @@ def fill(context: Context, series: int, nights: int) -> Run:
 
 
 def measured(step: Callable[[Context, Run], object], location: str, run: Run) -> str:
-    context, requests = open_context(location), []
+    context, requests = open_context(location), list[str]()
     if isinstance(context.store.objects, Bucket):
-        context.store.objects.client.meta.events.register("before-send", lambda **_: requests.append(1))
+        events = context.store.objects.client.meta.events
+        events.register("before-send", lambda request, **_: requests.append(request.method))
     start = time.perf_counter()
     step(context, run)
     seconds = time.perf_counter() - start
     peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024
-    return f"{seconds:.1f} s, {peak / 1e6:.0f} MB" + (f", {len(requests)} requests" if requests else "")
+    counted = f", {len(requests)} requests, of which {requests.count('PUT')} puts" if requests else ""
+    return f"{seconds:.1f} s, {peak / 1e6:.0f} MB{counted}"
+
+
+def read_in_a_browser(context: Context, copy: Path) -> None:
+    objects = context.store.objects
+    for key in (entry.key for entry in objects.entries(keys.REPORTS) if entry.size > 1):
+        (copy / key).parent.mkdir(parents=True, exist_ok=True)
+        (copy / key).write_bytes(objects.read(key))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, loaded = browser.new_page(), list[str]()
+        page.on("request", lambda request: loaded.append(request.url.removeprefix("file://").partition("?")[0]))
+        page.goto((copy / keys.REPORTS / "index.html").as_uri())
+        print(f"  the front page, with all that it loads: {sum(Path(f).stat().st_size for f in loaded) / 1e3:.0f} kB")
+        night = page.locator(".verdict h2 a").evaluate("link => link.href")
+        for name, address, links in (
+            ("a suite's page", night.replace("index.html", "suite-a.html"), "td a[href*='series/']"),
+            ("the list of series", (copy / keys.REPORTS / "series/index.html").as_uri(), "#list td a"),
+        ):
+            page = browser.new_page()
+            page.goto(address)
+            link = page.locator(links).first
+            link.scroll_into_view_if_needed()
+            start = time.perf_counter()
+            link.click()
+            page.wait_for_selector(".chart .scatterlayer .js-line", state="attached")
+            print(f"  from a click on {name} to the graph: {time.perf_counter() - start:.2f} s")
 
 
 def main() -> None:
@@ -117,8 +148,7 @@ def main() -> None:
             for step in (analyse, write_report):
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                     print(f"  {step.__name__}: {pool.submit(measured, step, location, run).result()}")
-            for key in (f"{keys.REPORTS}index.html", keys.report(run.id)):
-                print(f"  {key}: {len(context.store.objects.read(key)) / 1e3:.0f} kB")
+            read_in_a_browser(context, Path(folder, f"copy-{nights}"))
 
 
 if __name__ == "__main__":

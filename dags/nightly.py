@@ -2,7 +2,7 @@
 ### The nightly benchmarks
 
 Measures each suite, screens what changed, writes the report and sends it. Open a run's **Report** tab to read
-it, and **Benchmarks** in the navigation for earlier nights and for triage.
+it, and **Bench** in the navigation for earlier nights and for triage.
 
 A run is red when a suite failed or measured nothing, or when the report could not be stored or sent.
 A regression leaves it green, unless `fail_on_regression` is set.

@@ -2,7 +2,7 @@
 ### The trace job for whole clusters
 
 Adds up the CPU and RAM that each chosen cluster's tasks requested, by how they ended, and writes a page that compares
-all stored clusters: **Benchmarks**, then **Clusters**. It sends no message, and no timing comes of it.
+all stored clusters: **Bench**, then **Clusters**. It sends no message, and no timing comes of it.
 
 Trigger it with one or more clusters. `synthetic-1` to `synthetic-3` are generated, and show in minutes how it works.
 `a` to `h` are Google's public buckets, unless `[clusters]` in the settings says otherwise, and take hours each.
