@@ -7,8 +7,9 @@ all stored clusters: **Bench**, then **Clusters**. It sends no message, and no t
 Trigger it with one or more clusters. `synthetic-1` to `synthetic-3` are generated, and show in minutes how it works.
 `a` to `h` are Google's public buckets, unless `[clusters]` in the settings says otherwise, and take hours each.
 
-On a local master the clusters run one at a time as `cluster`, in the pool of the timed tasks: a night waits for the
-one that is running, and goes ahead of the rest. On a remote master they run as `remote_cluster`, outside the pool.
+On a local master the clusters run one at a time as `cluster`, in the pool of the timed tasks. When a night starts,
+the running one stops, is *up for reschedule* until the night ends, and then resumes.
+On a remote master they run as `remote_cluster`, outside the pool.
 Whichever of the two has no work is skipped.
 
 | If | Then |

@@ -1,13 +1,18 @@
+import logging
 import os
+import threading
 
 import pytest
 
-from nightbench.harness.locks import try_lock
+from nightbench.harness import giving_way
+from nightbench.harness.locks import host_lock, try_lock
 from nightbench.model.connection import Connection
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.operations import backfill
 from nightbench.settings.context import Context
 from nightbench.suites.trace import definition
+from nightbench.suites.trace.duckdb import engine
+from nightbench.suites.trace.machine import Machine
 from tests.programs import require
 from tests.suites.trace.google import cloud_storage
 from tests.suites.trace.reference import ONE_TASK, ONE_TASKS_TOTALS, parquet, write
@@ -68,3 +73,31 @@ def test_in_cluster_mode_the_result_needs_a_place_that_both_sides_reach(events):
     context = Context.open(connections=lambda _: Connection("yarn", extra={"deploy-mode": "cluster"}))
     with pytest.raises(InputError, match="spark_exchange"):
         backfill.backfill_cluster(context, "a", submit=pytest.fail)
+
+
+def test_it_gives_way_to_timed_work_and_then_goes_on_by_itself(configure, tmp_path, monkeypatch, caplog):
+    configure('[clusters]\na = "trace"\n')
+    for number, event in enumerate(ONE_TASK):
+        write(tmp_path / f"trace/instance_events-{number:05d}.json", [event])
+    caplog.set_level(logging.INFO, "nightbench")
+    monkeypatch.setattr(Machine, "threads", 1)
+    monkeypatch.setattr(giving_way, "LOOK_EVERY", 0.05)
+    monkeypatch.setattr(giving_way, "IDLE_FOR", 0.5)
+    context, happened, judge = Context.open(), [], engine.judge
+
+    def timed_work():
+        with host_lock(context.settings.host_lock):
+            happened.append("timed work")
+
+    def endless_at_first(source, *arguments):
+        happened.append(source.file.name[-6])
+        if happened == ["0", "1"]:
+            threading.Thread(target=timed_work).start()
+            while True:
+                yield from judge(source, *arguments)
+        yield from judge(source, *arguments)
+
+    monkeypatch.setattr(engine, "judge", endless_at_first)
+    assert backfill.backfill_cluster(context, "a", engine="duckdb").usage.by_last_ending == ONE_TASKS_TOTALS
+    assert happened == ["0", "1", "timed work", "1", "2"]
+    assert "Giving way" in caplog.text

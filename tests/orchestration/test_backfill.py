@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from urllib.parse import quote
 
 import pytest
 
@@ -89,3 +90,27 @@ def test_three_clusters_on_a_standalone_cluster_through_s3a(configure, scheduler
         on_spark = context.store.get(backfill.result_key(name), Usage)
         on_duckdb = backfill.backfill_cluster(context, name, engine="duckdb", force=True).usage
         assert (on_spark.engine, on_spark.totals) == ("spark", on_duckdb.totals)
+
+
+@pytest.mark.slow
+def test_a_night_starts_during_a_local_backfill_which_then_ends_by_itself(configure, scheduler, tmp_path):
+    require("java")
+    generate(tmp_path / "trace", 4_000_000, kind="parquet")
+    suites = "".join(f"[suites.{name}]\nenabled = false\n" for name in ("kfp", "trace", "joblib", "ipyparallel"))
+    configure(f'[clusters]\na = "trace"\n{suites}')
+    context = Context.open()
+    with scheduler() as airflow:
+        run = airflow.trigger("trace_backfill", {"clusters": ["a"]})
+        wait_until(lambda: any(context.settings.home.glob("scratch/trace-a-spark/spill")), "Spark's start")
+        night = airflow.trigger("nightly", {"preset": "smoke"})
+        assert (airflow.wait("nightly", night), airflow.wait("trace_backfill", run)) == ("success", "success")
+        tasks = {
+            each["task_id"]: each for each in (*airflow.tasks("nightly", night), *airflow.tasks("trace_backfill", run))
+        }
+        log = airflow.get(f"dags/trace_backfill/dagRuns/{quote(run)}/taskInstances/cluster/logs/1?map_index=0").text
+    print("The night began at", tasks["begin"]["start_date"], "and its suite at", tasks["taskvine"]["start_date"])
+    assert tasks["verdict"]["end_date"] < tasks["cluster"]["end_date"]
+    assert (tasks["cluster"]["try_number"], "gives way to a night" in log) == (1, True)
+    on_spark = context.store.get(backfill.result_key("a"), Usage)
+    on_duckdb = backfill.backfill_cluster(context, "a", engine="duckdb", force=True).usage
+    assert (on_spark.engine, on_spark.totals) == ("spark", on_duckdb.totals)

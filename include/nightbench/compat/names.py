@@ -108,6 +108,7 @@ MOVED = {
     "suites.trace.job": "suites.trace.backfill.job",
     "suites.trace.judging": "suites.trace.duckdb.judging",
     "suites.trace.layouts": "suites.trace.input.layouts",
+    "suites.trace.machine:Progress": "suites.trace.progress:Progress",
     "suites.trace.on_duckdb": "suites.trace.duckdb.engine",
     "suites.trace.on_spark": "suites.trace.spark.engine",
     "suites.trace.pieces": "suites.trace.input.pieces",
@@ -118,6 +119,7 @@ MOVED = {
     "suites.trace.spark_conf": "suites.trace.spark.conf",
     "suites.trace.spark_request": "suites.trace.spark.request",
     "suites.trace.staging": "suites.trace.duckdb.staging",
+    "suites.trace.staging:SCHEMA": "suites.trace.duckdb.events:SCHEMA",
     "suites.trace.submission": "suites.trace.spark.submission",
     "suites.trace.tally:Tally": "suites.trace.tally:TraceTally",
 }

@@ -33,7 +33,7 @@ class Deadline:
 
 
 @contextmanager
-def _raising(number: signal.Signals, error: BaseException) -> Iterator[None]:
+def raising(number: signal.Signals, error: BaseException) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -49,7 +49,7 @@ def _raising(number: signal.Signals, error: BaseException) -> Iterator[None]:
 
 
 def graceful_termination() -> AbstractContextManager[None]:
-    return _raising(signal.SIGTERM, Terminated())
+    return raising(signal.SIGTERM, Terminated())
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def enforced(deadline: Deadline, grace: float = 30) -> Iterator[None]:
     # Airflow's own timeout and pytest's use SIGALRM.
     alarm = threading.Timer(deadline.remaining + grace, signal.pthread_kill, (threading.get_ident(), signal.SIGUSR2))
     alarm.daemon = True
-    with _raising(signal.SIGUSR2, deadline.error()):
+    with raising(signal.SIGUSR2, deadline.error()):
         alarm.start()
         try:
             yield

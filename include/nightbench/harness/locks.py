@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from nightbench.model.os_errors import explained
@@ -23,25 +23,46 @@ def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
 
 
 @contextmanager
-def file_lock(path: Path, waiting: str = "") -> Iterator[None]:
-    """Hold a lock that any user of the host can take in turn."""
+def _opened(path: Path) -> Iterator[int]:
     with explained(f"The lock {path} can't be opened"):
         path.parent.mkdir(parents=True, exist_ok=True)
         # In a sticky folder such as /tmp, O_CREAT on another user's file is refused.
         descriptor = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
     try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def file_lock(path: Path, waiting: str = "") -> Iterator[None]:
+    """Hold a lock that any user of the host can take in turn."""
+    with _opened(path) as descriptor:
         if not try_lock(descriptor):
             if waiting:
                 log.info(waiting)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
-    finally:
-        os.close(descriptor)
 
 
-def host_lock(path: Path) -> AbstractContextManager[None]:
+def is_held(path: Path) -> bool:
+    with _opened(path) as descriptor:
+        return not try_lock(descriptor)
+
+
+def waiting_room(path: Path) -> Path:
+    """The lock that those who wait for the host's lock share, so that a backfill can tell."""
+    return path.with_name(f"{path.name}.waiting")
+
+
+@contextmanager
+def host_lock(path: Path) -> Iterator[None]:
     """The lock that all timed work on a host holds, because Airflow's pool does not cover the CLI."""
-    return file_lock(path, f"Waiting for other timed work on this host to end (it holds {path})")
+    with _opened(waiting_room(path)) as waiting:
+        fcntl.flock(waiting, fcntl.LOCK_SH)
+        with file_lock(path, f"Waiting for other timed work on this host to end (it holds {path})"):
+            fcntl.flock(waiting, fcntl.LOCK_UN)
+            yield
 
 
 @contextmanager

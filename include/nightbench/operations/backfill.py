@@ -1,13 +1,13 @@
 """Backfills the clusters that the settings name."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from nightbench.harness.deadline import Deadline, graceful_termination
-from nightbench.harness.locks import host_lock
+from nightbench.harness.giving_way import GaveWay, until_wanted, wait_until_idle
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.usage import ClusterFailure, Engine, Usage
 from nightbench.settings import Settings
@@ -85,14 +85,25 @@ def trace_job(context: Context, engine: Engine, submit: Submit = spark_submit) -
 def backfill_cluster(
     context: Context, name: str, *, force: bool = False, engine: Engine = "spark", submit: Submit = spark_submit
 ) -> BackfillOutcome:
-    """A failure is stored for the page, beside any earlier result, and raised."""
+    """Work on this host stops for timed work, and then goes on. A failure is stored for the page, and raised."""
+    while True:
+        try:
+            return backfill_until_wanted(context, name, force, engine, submit)
+        except GaveWay:
+            wait_until_idle(context.settings.host_lock)
+
+
+def backfill_until_wanted(
+    context: Context, name: str, force: bool, engine: Engine, submit: Submit, night_is_on: Callable[[], bool] = bool
+) -> BackfillOutcome:
+    """Raises GaveWay if it stopped for timed work. The next call resumes."""
     from nightbench.suites.trace.plan import check_name
 
     check_name(name)
     failure = failure_key(name)
     try:
         with graceful_termination():
-            outcome = _compute(context, name, force, trace_job(context, engine, submit))
+            outcome = _compute(context, name, force, trace_job(context, engine, submit), night_is_on)
     except Exception as error:
         log.debug("Cluster %s failed", name, exc_info=True)
         reason = context.explain(error)
@@ -102,7 +113,9 @@ def backfill_cluster(
     return outcome
 
 
-def _compute(context: Context, name: str, force: bool, job: "TraceJob") -> BackfillOutcome:
+def _compute(
+    context: Context, name: str, force: bool, job: "TraceJob", night_is_on: Callable[[], bool]
+) -> BackfillOutcome:
     from nightbench.suites.trace.plan import Question
 
     settings = context.settings
@@ -117,7 +130,7 @@ def _compute(context: Context, name: str, force: bool, job: "TraceJob") -> Backf
     if stored and stored.input.fingerprint == question.fingerprint(shards):
         log.info("Cluster %s: skipped, since its input and the definition are unchanged", name)
         return BackfillOutcome(stored, key, skipped=True)
-    with host_lock(settings.host_lock) if job.master.is_local else nullcontext():
+    with until_wanted(settings.host_lock, night_is_on) if job.master.is_local else nullcontext():
         usage = job.run(question, shards, Deadline(job.settings.backfill_timeout))
     for file, content in output_files(usage).items():
         context.store.objects.write(f"{keys.TRACES}{name}/{file}", content)

@@ -1,17 +1,19 @@
 """The tasks of the trace_backfill DAG. Each calls a function of `nightbench.operations.backfill`."""
 
-from datetime import timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import Context, Param, get_current_context, task
 from airflow.sdk.definitions.param import ParamsDict
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowRescheduleException, AirflowRuntimeError
 
+from nightbench.harness.giving_way import GaveWay
 from nightbench.model.errors import InputError
 from nightbench.model.units import count
 from nightbench.operations import backfill
 from nightbench.orchestration.spark import SparkStepOperator
-from nightbench.orchestration.wiring import AFTER_THE_NIGHT, log_outcome, task_context, task_defaults
+from nightbench.orchestration.wiring import AFTER_THE_NIGHT, dag_id, log_outcome, task_context, task_defaults
 from nightbench.settings import Settings
 from nightbench.suites.trace.backfill.results import result_key, write_comparison
 from nightbench.suites.trace.spark.submission import Submit
@@ -20,6 +22,7 @@ HERE, REMOTE = "cluster", "remote_cluster"
 """The ids of the two mapped tasks. A pool is fixed when the DAG is parsed, before the master can be looked up."""
 
 PRIORITY = AFTER_THE_NIGHT["priority_weight"]
+_AFTER_GIVING_WAY = timedelta(minutes=1)
 
 
 def parameters(settings: Settings) -> ParamsDict:
@@ -80,8 +83,18 @@ def spark(task_id: str, names: Any, **options: Any) -> Any:
 
 
 def _cluster(airflow: Context, submit: Submit, name: str) -> str:
+    context = task_context()
+
+    def night_is_on() -> bool:
+        with suppress(AirflowRuntimeError):  # as while the API server restarts; it is asked again soon
+            return airflow["ti"].get_dr_count(dag_id(context.settings, "nightly"), states=["running"]) > 0
+        return False
+
     try:
-        done = backfill.backfill_cluster(task_context(), name, force=airflow["params"]["force"], submit=submit)
+        done = backfill.backfill_until_wanted(context, name, airflow["params"]["force"], "spark", submit, night_is_on)
+    except GaveWay:
+        log_outcome(f"{name} gives way to a night or other timed work, and goes on by itself afterwards.")
+        raise AirflowRescheduleException(datetime.now(UTC) + _AFTER_GIVING_WAY) from None
     except InputError as error:  # a retry would read the same bad input
         raise AirflowFailException(str(error)) from None
     rows = count(done.usage.quality.rows, "row")

@@ -56,7 +56,7 @@ class Bucket(Objects):
             connect_timeout=10,
             read_timeout=60,
             retries={"mode": "standard", "total_max_attempts": 4},
-            max_pool_connections=16,
+            max_pool_connections=64,
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )

@@ -1,9 +1,11 @@
 import random
 
+import numpy as np
 import pytest
 
 from nightbench.suites.trace.duckdb import engine as on_duckdb
-from nightbench.suites.trace.duckdb import staging
+from nightbench.suites.trace.duckdb import kernel, staging
+from nightbench.suites.trace.duckdb.events import Events
 from nightbench.suites.trace.spark import request as spark_request
 from tests.suites.trace import reference
 from tests.suites.trace.reference import AFTER, FORMS, OPENS, Event, at, write
@@ -75,19 +77,33 @@ def test_both_engines_agree_with_a_plain_reading_in_any_order_and_sharding(run, 
     monkeypatch.setattr(staging, "_EVENTS_A_BUCKET", 1000)
     monkeypatch.setattr(staging, "_ROWS_AT_ONCE", 300)
     monkeypatch.setattr(spark_request, "EVENTS_A_THREAD", 1)
-    monkeypatch.setattr(on_duckdb, "_MOST_EVENTS_HELD", 10_000 * (seed % 2))
+    monkeypatch.setattr(spark_request, "SUMMED_A_THREAD", (10_000, 1000)[seed // 2])
+    monkeypatch.setattr(on_duckdb, "_LARGEST_SEGMENT", 700)
+    monkeypatch.setattr(kernel, "_TASKS_AT_ONCE", 40)
     dice = random.Random(seed)
     events, end = random_events(dice, 1000), (None, OPENS + 5000)[seed == 1]
-    found = [
-        run(scatter(dice, events, tmp_path / f"{turn}", form), engine=engine, window_end=end)
-        for turn, engine in enumerate(["duckdb", "duckdb", "spark"])
-    ]
+    found = []
+    for turn, (engine, most_for_the_kernel) in enumerate([("duckdb", 10_000), ("duckdb", 0), ("spark", 0)]):
+        monkeypatch.setattr(kernel, "MOST_ROWS", most_for_the_kernel)
+        found.append(run(scatter(dice, events, tmp_path / f"{turn}", form), engine=engine, window_end=end))
     for usage in found:
         mine = usage.by_last_ending, usage.by_attempt_ending, usage.running_micros["by_last_ending"], usage.tasks
         assert mine == reference.totals(events, end)
         assert (usage.totals, usage.quality) == (found[0].totals, found[0].quality)
         assert sum(tier.total("cpu") for tier in usage.by_tier.values()) == usage.total("cpu")
     assert end or found[0].total("cpu") > 2**64
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_kernel_gives_all_that_the_query_gives(run, tmp_path, monkeypatch, seed):
+    if seed % 3 == 0:  # so that tasks share their hashes
+        monkeypatch.setattr(Events, "task_hashes", lambda events, _: events.instance_index.astype(np.uint64) << 62)
+    dice = random.Random(seed)
+    events = [at(0, 0), *random_events(dice, dice.choice([1, 5, 50, 500]))]
+    path, end = write(tmp_path / "events.parquet.gz", events), dice.choice([None, OPENS, OPENS + 7, OPENS + 10**12])
+    by_kernel = run(path, window_end=end)
+    monkeypatch.setattr(kernel, "MOST_ROWS", 0)
+    assert by_kernel == run(path, window_end=end).but(computed=by_kernel.computed)
 
 
 def test_halves_round_to_even(run, tmp_path):

@@ -1,13 +1,18 @@
+import json
 import logging
 import os
+import re
 import shutil
+import sys
 from types import SimpleNamespace
 
 import pytest
 
-from nightbench.model.errors import InputError
-from nightbench.suites.trace import machine
+from nightbench.model.errors import InputError, NightbenchError
+from nightbench.suites.trace import machine, progress
+from nightbench.suites.trace.duckdb import kernel, staging
 from nightbench.suites.trace.settings import parse_memory
+from nightbench.suites.trace.spark import app as spark_app
 from nightbench.suites.trace.spark import request as spark_request
 from tests.suites.trace.reference import ONE_TASK, ONE_TASKS_TOTALS, json_lines, write
 
@@ -44,10 +49,10 @@ def test_a_file_that_changed_since_the_first_try_is_read_again(run, tmp_path, mo
 
 def test_it_says_what_it_will_read_and_refuses_a_disk_that_is_too_small(run, engine, tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "nightbench")
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
-    with pytest.raises(InputError, match=r"needs up to .* of scratch space, .* has 100 B free"):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
+    with pytest.raises(InputError, match=r"needs about .* of scratch space, .* has 10 B free"):
         run(write(tmp_path / "events.json", ONE_TASK))
-    assert "in 1 file (about 3 events), and spilling up to" in caplog.text
+    assert "in 1 file (about 3 events), and spilling about" in caplog.text
 
 
 @pytest.mark.parametrize(("text", "size"), [("1GB", 10**9), ("1.5 g", 1_500_000_000), ("512MiB", 2**29)])
@@ -59,3 +64,50 @@ def test_memory_is_given_as_people_write_it(text, size):
 def test_other_memory_is_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_memory(text)
+
+
+def test_a_second_try_keeps_the_sums_of_the_first(run, engine, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(machine.Machine, "threads", 1)
+    monkeypatch.setattr(staging, "_EVENTS_A_BUCKET", 20)
+    monkeypatch.setattr(spark_request, "SUMMED_A_THREAD", 15)
+    caplog.set_level(logging.INFO, "nightbench")
+    events = [event._replace(instance_index=index) for index in range(10) for event in ONE_TASK]
+    path = write(tmp_path / "events.parquet.gz", events)
+    owner, name = (kernel, "usage") if engine == "duckdb" else (spark_app, "Template")
+    real, sums = getattr(owner, name), []
+
+    def failing_once(*arguments):
+        sums.append("begun")
+        if len(sums) == 2:
+            raise NightbenchError("interrupted")
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, failing_once)
+    with pytest.raises(NightbenchError, match="interrupted"):
+        run(path)
+    (kept,) = (tmp_path / "home/scratch").glob("trace-*/*-0.json")
+    groups = json.loads(kept.read_text())
+    groups[0]["cpu_0"] += 7  # which shows in the totals only if this part is not summed again
+    kept.write_text(json.dumps(groups))
+    assert run(path).by_last_ending == {"cpu-6": 507, "ram-6": 500}
+    assert "Resuming: an earlier try summed 1 of 2" in caplog.text
+
+
+def test_progress_is_a_line_a_minute_in_a_log_and_a_bar_on_a_terminal(monkeypatch, caplog, capsys):
+    caplog.set_level(logging.INFO, "nightbench")
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def read_some():
+        with progress.Progress("Read", "file", 20, 0) as shown:
+            for _ in range(13):
+                clock.now += 10
+                shown.advance()
+
+    read_some()
+    assert [line.partition(";")[0] for line in caplog.messages] == ["Read 6 of 20 files", "Read 12 of 20 files"]
+    assert caplog.messages[1].endswith("about 80 s left")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    read_some()
+    assert re.search(r"━.*Read 13 of 20 files; about 70 s left", capsys.readouterr().err)
+    assert len(caplog.messages) == 2

@@ -1,14 +1,21 @@
+import io
 import random
 
+import pyarrow.parquet as pq
 import pytest
 
 from nightbench.model.errors import InputError, NightbenchError
-from nightbench.suites.trace.input import remote
+from nightbench.store.access import S3Access
+from nightbench.suites.trace.input import ahead, remote
+from nightbench.suites.trace.input.files import Files
+from nightbench.suites.trace.input.pieces import pieces
 from nightbench.suites.trace.machine import Machine
+from nightbench.suites.trace.plan import Question, make_plan
 from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.spark.conf import conf
 from nightbench.suites.trace.spark.submission import Master
-from tests.suites.trace.reference import FORMS, ONE_TASK, ONE_TASKS_TOTALS
+from tests.programs import wait_until
+from tests.suites.trace.reference import FORMS, ONE_TASK, ONE_TASKS_TOTALS, at, json_lines, parquet
 
 BUCKET = {
     f"instance_events-{number:012d}.{form}": FORMS[form]([event])
@@ -70,3 +77,29 @@ def test_spark_is_told_to_use_googles_connector(tmp_path):
     found = conf(TraceSettings(), Master(), Machine.of(tmp_path, None), tmp_path, 1, {"gs"})
     assert found["spark.hadoop.fs.gs.impl"] == "com.google.cloud.hadoop.fs.gcs.GoogleHadoopFileSystem"
     assert found["spark.hadoop.fs.gs.block.size"].isdigit()
+
+
+@pytest.mark.parametrize("form", ["parquet", "json"])
+def test_only_the_needed_bytes_are_fetched_ahead_once_and_within_the_buffer(google, monkeypatch, form):
+    dice, events = random.Random(1), [at(3, micros) for micros in range(4000)]
+    table = pq.read_table(io.BytesIO(parquet(events))).add_column(2, "x", [[dice.randbytes(600) for _ in events]])
+    pq.write_table(table, packed := io.BytesIO(), row_group_size=1000)
+    content = packed.getvalue() if form == "parquet" else json_lines(events)
+    google.buckets["b"] = {f"instance_events-{number:012d}.{form}": content for number in range(20)}
+    monkeypatch.setattr(ahead, "BUFFER", 400_000)
+    monkeypatch.setattr(ahead, "_BLOCK", 100_000)
+    files, question = Files(S3Access(), google.endpoint), Question("a", ("gs://b",))
+    sources = make_plan(question, question.shards(files), files).sources
+    google.requests.clear()
+
+    def ranges():
+        return [(path, *map(int, headers["Range"][6:].split("-"))) for path, headers in google.requests]
+
+    with ahead.FetchAhead(files, sources) as fetching:
+        fetching.open(sources[0].file)
+        wait_until(lambda: sum(last + 1 - first for _, first, last in ranges()) > 300_000, "the first blocks")
+        assert sum(last + 1 - first for _, first, last in ranges()) <= 400_000
+        assert [sum(map(len, pieces(source, fetching))) for source in sources] == [4000] * 20
+    assert len(set(ranges())) == len(ranges()) == 20 * (9 if form == "parquet" else -(-len(content) // 100_000))
+    fetched = sum(last + 1 - first for _, first, last in ranges()) / (20 * len(content))
+    assert fetched < 0.1 if form == "parquet" else fetched == 1

@@ -1,9 +1,8 @@
-"""The memory, threads and scratch space of the trace job, and its progress reports."""
+"""The memory, threads and scratch space of the trace job."""
 
 import logging
 import math
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,13 +12,12 @@ from nightbench.harness.locks import file_lock, remove_folder
 from nightbench.harness.testbed import usable_cores, usable_memory
 from nightbench.model.errors import InputError
 from nightbench.model.os_errors import explained
-from nightbench.model.units import count, quantity
+from nightbench.model.units import quantity
 from nightbench.suites.trace.plan import TracePlan
 
 log = logging.getLogger(__name__)
 
 _MEMORY_A_THREAD = 500_000_000
-_SECONDS_BETWEEN_REPORTS = 5
 
 
 @dataclass(frozen=True)
@@ -64,29 +62,10 @@ def announce(plan: TracePlan, stage: Path, spill: int) -> None:
     """Log how much will be read and spilled, and raise now if the scratch disk is too small for it."""
     free, cluster = shutil.disk_usage(stage).free, plan.question.cluster
     needed, room = quantity(spill, "B"), quantity(free, "B")
-    said = "Cluster %s: reading %s, and spilling up to %s to %s, which has %s free"
+    said = "Cluster %s: reading %s, and spilling about %s to %s, which has %s free"
     log.info(said, cluster, plan.extent, needed, stage.parent, room)
     if spill > free:
         raise InputError(
-            f"Cluster {cluster} needs up to {needed} of scratch space, and {stage.parent} "
+            f"Cluster {cluster} needs about {needed} of scratch space, and {stage.parent} "
             f"has {room} free: make room, or name a larger disk with --scratch or the setting"
         )
-
-
-class Progress:
-    """Logs progress as lines, which suit Airflow's logs better than a bar."""
-
-    def __init__(self, verb: str, noun: str, total: int, done: int) -> None:
-        self._what, self._total, self._done = (verb, count(total, noun)), total, done
-        self._before = done
-        self._started = self._reported = time.monotonic()
-        if done:
-            log.info("Resuming: an earlier try %s %d of %s", verb.lower(), done, self._what[1])
-
-    def advance(self) -> None:
-        self._done += 1
-        now = time.monotonic()
-        if now - self._reported >= _SECONDS_BETWEEN_REPORTS:
-            self._reported = now
-            left = (now - self._started) / (self._done - self._before) * (self._total - self._done)
-            log.info("%s %d of %s; about %s left", self._what[0], self._done, self._what[1], quantity(round(left), "s"))

@@ -15,7 +15,7 @@ from nightbench.suites.trace.input.layouts import Source, examine
 from nightbench.suites.trace.input.shards import Shards, choose
 
 _CLUSTER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_FILES_AT_ONCE = 16
+_FILES_AT_ONCE = 64
 
 
 def check_name(cluster: str) -> None:

@@ -1,6 +1,6 @@
 """The raw sums that an engine returns, and their conversion into a usage result."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -15,6 +15,7 @@ from nightbench.suites.trace.plan import TracePlan, empty
 MANY_WITHOUT_START = 0.05
 """Above this share of the tasks, the input is taken to be only a part of the trace."""
 
+_KEYS = ("last_ending", "attempt_ending", "tier")
 _COUNTS = (
     "intervals",
     "histories_without_start",
@@ -45,6 +46,14 @@ class TraceTally(Value):
 
 def latest_time(survey: Iterable[Sighting]) -> int:
     return max([WINDOW_OPENS, *(each.latest or 0 for each in survey if each.verdict == RowVerdict.KEPT)])
+
+
+def added(groups: Iterable[Group]) -> list[Group]:
+    """One group for each pair of endings and tier."""
+    sums: dict[tuple[int | None, ...], Counter[str]] = defaultdict(Counter)
+    for group in groups:
+        sums[tuple(group[key] for key in _KEYS)].update({k: v or 0 for k, v in group.items() if k not in _KEYS})
+    return [{**dict(zip(_KEYS, keys, strict=True)), **amounts} for keys, amounts in sums.items()]
 
 
 def _digits(group: Group, name: str) -> int:

@@ -1,10 +1,11 @@
-"""The trace job on DuckDB: stage each file, then sum each bucket. Both steps can be resumed."""
+"""The embedded engine: DuckDB judges each file's rows, which are staged in buckets and summed. Both steps resume."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from string import Template
@@ -13,30 +14,33 @@ import duckdb
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from nightbench.model.document import digest
+from nightbench.model.document import Value, digest
 from nightbench.model.errors import NightbenchError
 from nightbench.model.units import quantity
 from nightbench.store.folder import write_atomically
 from nightbench.suites.trace import definition
-from nightbench.suites.trace.duckdb import staging
+from nightbench.suites.trace.duckdb import kernel, staging
+from nightbench.suites.trace.duckdb.events import SCHEMA
 from nightbench.suites.trace.duckdb.judging import Database, connect, judge, query
+from nightbench.suites.trace.input.ahead import FetchAhead
 from nightbench.suites.trace.input.files import Files
 from nightbench.suites.trace.input.layouts import Source
-from nightbench.suites.trace.machine import Machine, Progress, announce, keep_only
+from nightbench.suites.trace.machine import Machine, announce, keep_only
 from nightbench.suites.trace.plan import TracePlan
-from nightbench.suites.trace.tally import Group, Sighting, TraceTally, latest_time
+from nightbench.suites.trace.progress import Progress
+from nightbench.suites.trace.tally import Group, Sighting, TraceTally, added, latest_time
 
 _SURVEY = TypeAdapter(list[Sighting])
 _GROUPS = TypeAdapter(list[Group])
-_MOST_EVENTS_HELD = 2_000_000
-_SPILL_AN_EVENT = 250
-"""Bytes that DuckDB may spill for each event of the buckets that it is sorting."""
+_LARGEST_SEGMENT = 1 << 24
+_LEAST_TASKS_A_THREAD = 4
 
 
-def run_on_duckdb(plan: TracePlan, files: Files, machine: Machine) -> TraceTally:
+def run_on_duckdb(plan: TracePlan, files: Files, machine: Machine, *, by_query: bool = False) -> TraceTally:
+    """With `by_query`, DuckDB sums every bucket with usage.sql. Otherwise only those too large for the kernel."""
     with machine.stage(f"{plan.question.cluster}-duckdb") as stage:
         try:
-            return _Run(plan, files, machine, stage).tally()
+            return _Run(plan, files, machine, stage, by_query).tally()
         except duckdb.OutOfMemoryException as error:
             raise NightbenchError(
                 f"DuckDB ran out of its {quantity(machine.memory, 'B')} of memory, or of room in {machine.scratch}: "
@@ -48,93 +52,159 @@ def run_on_duckdb(plan: TracePlan, files: Files, machine: Machine) -> TraceTally
             ) from error
 
 
+class _Contents(Value):
+    """What a staged file holds. It is written after that file, so it marks it as complete."""
+
+    sources: frozenset[str]
+    survey: tuple[Sighting, ...]
+
+
 @dataclass
 class _Run:
     plan: TracePlan
     files: Files
     machine: Machine
     stage: Path
+    by_query: bool
     stopping: threading.Event = field(default_factory=threading.Event)
 
     @property
     def buckets(self) -> int:
         return staging.bucket_count(self.plan.events)
 
+    @property
+    def memory(self) -> int:
+        return self.machine.memory // self.machine.threads
+
+    @property
+    def segment_rows(self) -> int:
+        return min(_LARGEST_SEGMENT, self.memory // staging.MEMORY_AN_EVENT)
+
     def tally(self) -> TraceTally:
         question = self.plan.question
-        rules = definition.fingerprint(), question.skip_bad_rows, self.buckets
-        # A survey is written after its staged file, so it marks that file as complete.
-        surveys = {self.stage / f"{digest(rules, vars(each.file), length=20)}.json": each for each in self.plan.sources}
-        staged = [path.with_suffix(".arrow") for path in surveys]
-        whole = question.fingerprint(self.plan.shards)
-        sums = {self.stage / f"{whole}-{bucket}.json": bucket for bucket in range(self.buckets)}
-        finished = [path for path in staged if path.exists() and path.with_suffix(".json").exists()]
-        keep_only(self.stage, {path.name for path in (*finished, *(f.with_suffix(".json") for f in finished), *sums)})
+        rules = staging.VERSION, definition.fingerprint(), question.skip_bad_rows, self.buckets
+        unread = {digest(rules, vars(each.file), length=20): each for each in self.plan.sources}
+        whole = digest(rules, question.fingerprint(self.plan.shards))
+        sums = [self.stage / f"{whole}-{bucket}.json" for bucket in range(self.buckets)]
+        staged = self._take_over(unread)
+        keep_only(self.stage, {path.name for path in (*staged, *map(_contents_of, staged), *sums)})
+        announce(self.plan, self.stage, sum(each.events for each in unread.values()) * staging.BYTES_AN_EVENT)
 
-        unread = sum(source.events for path, source in surveys.items() if not path.exists())
-        sorted_at_once = self.plan.events * min(self.machine.threads, self.buckets) // self.buckets
-        announce(self.plan, self.stage, unread * staging.BYTES_AN_EVENT + sorted_at_once * _SPILL_AN_EVENT)
-
-        self._make([*surveys], "Read", "file", lambda path, database: self._stage(surveys[path], path, database))
-        survey = [each for path in surveys for each in _SURVEY.validate_json(path.read_bytes())]
+        portions = {self.stage / f"{next(iter(each))}.staged": each for each in self._portions(unread)}
+        with Progress("Read", "file", len(self.plan.sources), len(self.plan.sources) - len(unread)) as progress:
+            self._run([partial(self._stage, path, sources, progress) for path, sources in portions.items()])
+        staged += portions
+        survey = [each for path in staged for each in _read_contents(path).survey]
         end = question.window_end or latest_time(survey)
-        self._make([*sums], "Summed", "bucket", lambda path, database: self._sum(staged, sums[path], end, database))
-        groups = [each for path in sums for each in _GROUPS.validate_json(path.read_bytes())]
+
+        buckets, missing = staging.Staged(staged, self.buckets), [b for b, path in enumerate(sums) if not path.exists()]
+        with Progress("Summed", "bucket", len(sums), len(sums) - len(missing)) as progress:
+            self._run([partial(self._sum, sums[bucket], buckets, bucket, end, progress) for bucket in missing])
+        groups = added(each for path in sums for each in _GROUPS.validate_json(path.read_bytes()))
         return TraceTally(survey=tuple(survey), window_end=end, groups=tuple(groups))
 
-    def _stage(self, source: Source, survey_path: Path, database: Database) -> bytes:
+    def _take_over(self, unread: dict[str, Source]) -> list[Path]:
+        """An earlier try's staged files that hold only sources of this one. Those are taken out of `unread`."""
+        usable = []
+        for path in sorted(self.stage.glob("*.staged")):
+            with suppress(FileNotFoundError):
+                if (held := _read_contents(path).sources) <= unread.keys():
+                    usable.append(path)
+                    for name in held:
+                        del unread[name]
+        return usable
+
+    def _portions(self, sources: dict[str, Source]) -> Iterator[dict[str, Source]]:
+        """The sources of each staged file: as many as fill a segment, unless that would leave a thread idle."""
+        total = sum(each.events for each in sources.values())
+        most = min(self.segment_rows, total // (_LEAST_TASKS_A_THREAD * self.machine.threads))
+        portion, events = dict[str, Source](), 0
+        for name, source in sources.items():
+            if portion and events + source.events > most:
+                yield portion
+                portion, events = {}, 0
+            portion[name], events = source, events + source.events
+        if portion:
+            yield portion
+
+    def _stage(self, path: Path, sources: dict[str, Source], progress: Progress, database: Database) -> None:
         survey: list[Sighting] = []
 
-        def surveyed() -> Iterator[pa.Table]:
-            for judged in judge(source, self.files, database, self.plan.question.skip_bad_rows):
-                if self.stopping.is_set():
-                    raise InterruptedError
-                seen = query(database, definition.statement("survey"), judged=judged)
-                survey.extend(_SURVEY.validate_python(seen.to_pylist()))
-                yield judged
+        def surveyed(ahead: FetchAhead) -> Iterator[pa.Table]:
+            for source in sources.values():
+                for judged in judge(source, ahead, database, self.plan.question.skip_bad_rows):
+                    self._go_on()
+                    seen = query(database, definition.statement("survey"), judged=judged)
+                    survey.extend(_SURVEY.validate_python(seen.to_pylist()))
+                    yield judged
+                progress.advance()
 
-        staging.write(survey_path.with_suffix(".arrow"), surveyed(), self.buckets)
-        return _SURVEY.dump_json(survey)
+        with FetchAhead(self.files, list(sources.values())) as ahead:
+            staging.write(path, surveyed(ahead), self.buckets, self.segment_rows)
+        contents = _Contents(sources=frozenset(sources), survey=tuple(survey))
+        write_atomically(_contents_of(path), contents.model_dump_json().encode())
 
-    def _sum(self, staged: Sequence[Path], bucket: int, window_end: int, database: Database) -> bytes:
-        sql = Template(definition.usage_sql("duckdb")).substitute(window_end=window_end)
-        parts = staging.read(staged, bucket, self.buckets)
-        if self.plan.events // self.buckets <= _MOST_EVENTS_HELD:
-            groups = query(database, sql, events=pa.concat_tables([staging.SCHEMA.empty_table(), *parts]))
-        else:  # copied into a table, where it counts against DuckDB's limit and can spill
-            database.register("part", staging.SCHEMA.empty_table())
-            database.execute("CREATE OR REPLACE TEMPORARY TABLE events AS FROM part")
-            for part in parts:
-                database.register("part", part)
-                database.execute("INSERT INTO events FROM part")
-            groups = query(database, sql)
-        return _GROUPS.dump_json(_GROUPS.validate_python(groups.to_pylist()))
+    def _sum(
+        self, path: Path, buckets: staging.Staged, bucket: int, window_end: int, progress: Progress, database: Database
+    ) -> None:
+        if self.by_query or buckets.rows(bucket) > min(kernel.MOST_ROWS, self.memory // kernel.MEMORY_AN_EVENT):
+            groups = self._by_query(buckets.tables(bucket), window_end, database)
+        else:
+            groups = added(kernel.usage(buckets.whole(bucket), window_end))
+        write_atomically(path, _GROUPS.dump_json(groups))
+        progress.advance()
 
-    def _make(self, paths: Sequence[Path], verb: str, noun: str, content: Callable[[Path, Database], bytes]) -> None:
-        """Write each missing file, one per thread. That costs less CPU than DuckDB's own parallelism."""
-        missing = [path for path in paths if not path.exists()]
-        progress = Progress(verb, noun, len(paths), len(paths) - len(missing))
-        threads = max(1, min(self.machine.threads, len(missing)))
+    def _by_query(self, parts: Iterator[pa.Table], window_end: int, database: Database) -> list[Group]:
+        """The events are copied into a table, where they count against DuckDB's limit and can spill."""
+        database.register("part", SCHEMA.empty_table())
+        database.execute("CREATE OR REPLACE TEMPORARY TABLE events AS FROM part")
+        for part in parts:
+            self._go_on()
+            database.register("part", part)
+            database.execute("INSERT INTO events FROM part")
+        groups = query(database, Template(definition.usage_sql("duckdb")).substitute(window_end=window_end))
+        database.execute("DROP TABLE events")
+        return _GROUPS.validate_python(groups.to_pylist())
+
+    def _go_on(self) -> None:
+        if self.stopping.is_set():
+            raise InterruptedError
+
+    def _run(self, tasks: Sequence[Callable[[Database], None]]) -> None:
+        """Run one on each thread at a time. That costs less CPU than DuckDB's own parallelism."""
+        threads = max(1, min(self.machine.threads, len(tasks)))
         limit = f"{self.machine.memory // threads}B"
         idle: SimpleQueue[Database] = SimpleQueue()
 
-        def make(path: Path) -> None:
+        def run(task: Callable[[Database], None]) -> None:
             database = idle.get()
             try:
-                write_atomically(path, content(path, database))
+                task(database)
             finally:
                 idle.put(database)
 
         with ExitStack() as opened:
-            for thread in range(threads):
-                spill = str(self.stage / f"spill-{thread}")
-                idle.put(opened.enter_context(connect(threads="1", memory_limit=limit, temp_directory=spill)))
+            spills = (str(self.stage / f"spill-{thread}") for thread in range(threads))
+            databases = [
+                opened.enter_context(connect(threads="1", memory_limit=limit, temp_directory=s)) for s in spills
+            ]
+            for database in databases:
+                idle.put(database)
             pool = opened.enter_context(ThreadPoolExecutor(threads))
             try:
-                for future in as_completed([pool.submit(make, path) for path in missing]):
+                for future in as_completed([pool.submit(run, task) for task in tasks]):
                     future.result()
-                    progress.advance()
             except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
                 self.stopping.set()
-                pool.shutdown(cancel_futures=True)
+                for database in databases:
+                    database.interrupt()
                 raise
+
+
+def _contents_of(staged: Path) -> Path:
+    return staged.with_suffix(".json")
+
+
+def _read_contents(staged: Path) -> _Contents:
+    return _Contents.model_validate_json(_contents_of(staged).read_bytes())

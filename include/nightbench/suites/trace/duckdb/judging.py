@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from nightbench.model.errors import InputError
 from nightbench.suites.trace.definition import BAD, INTEGERS, RowVerdict, Storage, events_sql, statement
-from nightbench.suites.trace.input.files import Files
+from nightbench.suites.trace.input.files import Opener
 from nightbench.suites.trace.input.layouts import Source
 from nightbench.suites.trace.input.pieces import pieces
 
@@ -46,7 +46,7 @@ def _with_plain_integers(raw: pa.Table, storage: dict[str, Storage]) -> tuple[pa
     return raw, storage
 
 
-def judge(source: Source, files: Files, database: Database, skip_bad_rows: bool) -> Iterator[pa.Table]:
+def judge(source: Source, files: Opener, database: Database, skip_bad_rows: bool) -> Iterator[pa.Table]:
     layout = source.layout
     for piece in pieces(source, files):
         raw = query(database, statement("json_lines_duckdb"), piece=piece) if layout.format == "json" else piece
@@ -58,7 +58,7 @@ def judge(source: Source, files: Files, database: Database, skip_bad_rows: bool)
         yield judged
 
 
-def find_fault(source: Source, files: Files, skip_bad_rows: bool) -> None:
+def find_fault(source: Source, files: Opener, skip_bad_rows: bool) -> None:
     """Read the whole file, and raise the error for its first bad row or damaged part."""
     with connect(threads="1") as database:
         for _ in judge(source, files, database, skip_bad_rows):

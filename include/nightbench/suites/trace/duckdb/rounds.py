@@ -62,7 +62,7 @@ def _answer(plan: TracePlan, files: Files, machine: Machine, rounds: int) -> Rou
     for _ in range(rounds):
         start, cpu = time.perf_counter(), time.process_time()
         try:
-            tally = run_on_duckdb(plan, files, machine)
+            tally = run_on_duckdb(plan, files, machine, by_query=True)  # the subject is DuckDB, not the kernel
         except NightbenchError as error:
             return error
         done.append(Round(tally=tally, seconds=time.perf_counter() - start, cpu_seconds=time.process_time() - cpu))

@@ -1,4 +1,4 @@
-"""Lists and opens files in folders, on S3 and in Google's public buckets. Nothing is downloaded ahead of its use."""
+"""Lists and opens files in folders, on S3 and in Google's public buckets."""
 
 import glob
 import io
@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from nightbench.model.errors import InputError
 from nightbench.model.os_errors import explained
 from nightbench.store.access import S3Access
-from nightbench.suites.trace.input.remote import GoogleBucket, Ranges, Remote, S3Bucket
+from nightbench.suites.trace.input.remote import GoogleBucket, Ranges, Remote, S3Bucket, exactly
 
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -35,6 +35,10 @@ class TraceFile:
     @property
     def scheme(self) -> str:
         return "file" if self.address.startswith("/") else self.address.partition("://")[0]
+
+
+class Opener(Protocol):
+    def open(self, file: TraceFile) -> BinaryIO: ...
 
 
 class Files:
@@ -59,6 +63,10 @@ class Files:
             return io.BufferedReader(Ranges(bucket, key, file.size), buffer_size=1 << 16)
         with explained(f"{file.address} can't be read"):
             return Path(file.address).open("rb")
+
+    def fetch(self, file: TraceFile, start: int, end: int) -> bytes:
+        """A part of a remote file, in one request."""
+        return exactly(*self._bucket(file.address), start, end)
 
     def copy(self, file: TraceFile, destination: Path) -> None:
         draft = destination.with_name(f"{destination.name}.draft")

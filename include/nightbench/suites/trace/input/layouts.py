@@ -17,6 +17,7 @@ from nightbench.suites.trace.definition import FIELDS, INTEGERS, REQUESTS, Stora
 from nightbench.suites.trace.input.files import Files, TraceFile
 
 _SAMPLE = 1 << 16
+_CHEAPER_THAN_A_REQUEST = 1 << 19
 _GZIP = b"\x1f\x8b"
 _UNREADABLE = {
     b"PK\x03\x04": "is a zip archive or a workbook: unpack it, or export it as CSV",
@@ -73,6 +74,8 @@ class Source:
     layout: Layout
     events: int
     """Exact for Parquet, and otherwise estimated from the file's start."""
+    spans: tuple[tuple[int, int], ...] = ()
+    """The starts and ends of the bytes that are needed, in the order of their use. Empty for the whole file."""
 
 
 def examine(file: TraceFile, files: Files) -> Source | None:
@@ -150,7 +153,21 @@ def _parquet(file: TraceFile, stream: BinaryIO) -> Source:
         for path, kind in leaves.items()
         if (name := _field(".".join(path))) in FIELDS and not pa.types.is_null(kind)
     )
-    return Source(file, Layout("parquet", columns), parquet.metadata.num_rows)
+    spans = _spans(file, parquet.metadata, {".".join(column.path) for column in columns})
+    return Source(file, Layout("parquet", columns), parquet.metadata.num_rows, spans)
+
+
+def _spans(file: TraceFile, metadata: pq.FileMetaData, wanted: set[str]) -> tuple[tuple[int, int], ...]:
+    """The end of the file, which Arrow reads first, and then each row group's wanted columns."""
+    spans = [(max(0, file.size - _SAMPLE), file.size)]
+    for group in map(metadata.row_group, range(metadata.num_row_groups if file.scheme != "file" else 0)):
+        chunks = (group.column(place) for place in range(group.num_columns))
+        for number, chunk in enumerate(each for each in chunks if each.path_in_schema in wanted):
+            start = chunk.dictionary_page_offset or chunk.data_page_offset
+            end = min(start + chunk.total_compressed_size, file.size)
+            is_near = number and 0 <= start - spans[-1][1] < _CHEAPER_THAN_A_REQUEST
+            spans.append((spans.pop()[0] if is_near else start, end))
+    return tuple(spans)
 
 
 def _storage(file: TraceFile, name: str, kind: pa.DataType) -> Storage:

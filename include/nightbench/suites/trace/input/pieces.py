@@ -15,7 +15,7 @@ from isal import igzip, isal_zlib
 
 from nightbench.model.errors import InputError
 from nightbench.suites.trace.definition import FIELDS
-from nightbench.suites.trace.input.files import Files
+from nightbench.suites.trace.input.files import Opener
 from nightbench.suites.trace.input.layouts import Layout, Source
 
 _gunzip: Callable[[BinaryIO], BinaryIO] = igzip.open  # ISA-L takes half the time of zlib
@@ -24,10 +24,10 @@ _GzipError = cast(type[Exception], isal_zlib.error)
 _JSON_PIECE = 1 << 26
 _JSON_STEP = 1 << 18
 _CSV_BYTES = 1 << 23
-_PARQUET_ROWS = 1 << 19
+_PARQUET_ROWS = 1 << 20
 
 
-def pieces(source: Source, files: Files) -> Iterator[pa.Table]:
+def pieces(source: Source, files: Opener) -> Iterator[pa.Table]:
     """Yield the file as tables: `line` for JSON, else `corrupt` and the `raw_` fields. `origin` numbers rows from 1."""
     read = {"json": _json, "csv": _csv, "parquet": _parquet}[source.layout.format]
     address = source.file.address
@@ -86,10 +86,9 @@ def _without_blanks(piece: pa.Table) -> pa.Table:
 
 
 def _raw(columns: dict[str, pa.Array], origin: range, corrupt: bool = False) -> pa.Table:
-    absent = pa.nulls(len(origin), pa.string())
     return pa.table(
-        {f"raw_{name}": columns.get(name, absent) for name in FIELDS}
-        | {"corrupt": np.full(len(origin), corrupt), "origin": np.arange(origin.start, origin.stop)}
+        {f"raw_{name}": columns[name] if name in columns else pa.nulls(len(origin), pa.string()) for name in FIELDS}
+        | {"corrupt": pa.repeat(corrupt, len(origin)), "origin": np.arange(origin.start, origin.stop)}
     )
 
 

@@ -119,13 +119,16 @@ class GoogleBucket(Remote):
         return _retried(address, get, (OSError, HTTPException))
 
 
-class Ranges(io.RawIOBase):
-    """An object as a seekable file. The read-ahead doubles while reads are sequential."""
+def exactly(bucket: Remote, key: str, start: int, end: int) -> bytes:
+    content = bucket.read(key, start, end - 1)
+    if len(content) != end - start:
+        raise NightbenchError(f"{bucket.address}/{key} changed while it was read: try again")
+    return content
 
-    def __init__(self, bucket: Remote, key: str, size: int) -> None:
-        self._bucket, self._key, self._size = bucket, key, size
-        self._position = 0
-        self._start, self._held = 0, b""
+
+class Seekable(io.RawIOBase):
+    def __init__(self, size: int) -> None:
+        self._size, self._position = size, 0
 
     def readable(self) -> bool:
         return True
@@ -137,6 +140,15 @@ class Ranges(io.RawIOBase):
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position
 
+
+class Ranges(Seekable):
+    """An object as a seekable file. The read-ahead doubles while reads are sequential."""
+
+    def __init__(self, bucket: Remote, key: str, size: int) -> None:
+        super().__init__(size)
+        self._bucket, self._key = bucket, key
+        self._start, self._held = 0, b""
+
     def readinto(self, buffer: "WriteableBuffer") -> int:
         room = memoryview(buffer).cast("B")
         if self._position >= self._size:
@@ -144,11 +156,8 @@ class Ranges(io.RawIOBase):
         if not 0 <= self._position - self._start < len(self._held):
             in_order = self._position == self._start + len(self._held)
             length = max(len(room), min(2 * len(self._held), _LONGEST_READ_AHEAD) if in_order else 0)
-            length = min(length, self._size - self._position)
-            content = self._bucket.read(self._key, self._position, self._position + length - 1)
-            if len(content) != length:
-                raise NightbenchError(f"{self._bucket.address}/{self._key} changed while it was read: try again")
-            self._start, self._held = self._position, content
+            end = min(self._position + length, self._size)
+            self._start, self._held = self._position, exactly(self._bucket, self._key, self._position, end)
         offset = self._position - self._start
         part = memoryview(self._held)[offset : offset + len(room)]
         room[: len(part)] = part

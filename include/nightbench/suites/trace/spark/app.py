@@ -1,13 +1,15 @@
 """The Spark application. A cluster lacks nightbench, so this imports only pyspark, and is handed its SQL.
 
-Usage: spark-submit app.py EXCHANGE SECONDS
+Usage: spark-submit app.py EXCHANGE SECONDS REPORT_EVERY
 
 EXCHANGE is a folder that Hadoop can reach. It holds request.json, and is given reply.json. After SECONDS the
 application ends itself, in case its submitter can't: that may have died, or have no way to reach the driver.
+It prints its progress every REPORT_EVERY seconds.
 """
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -18,7 +20,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from pyspark import StorageLevel
+from pyspark import StatusTracker, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 SAYS = "nightbench: "
@@ -54,6 +56,27 @@ class Hadoop:
         stream.close()
 
 
+class Step:
+    """What the job is doing, as so many Spark jobs of about equal size. Another thread reports it."""
+
+    now: Step | None = None
+
+    def __init__(self, spark: SparkSession, name: str, jobs: int = 1, done: int = 0) -> None:
+        self.name, self.jobs, self.done, self.before, self.started = name, jobs, done, done, time.monotonic()
+        spark.sparkContext.setJobDescription(name)
+        Step.now = self
+
+    def text(self, tracker: StatusTracker) -> str:
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getActiveJobsIds()))
+        stages = [stage for job in jobs for stage in map(tracker.getStageInfo, job.stageIds) if stage]
+        done = self.done + sum(each.numCompletedTasks / max(1, each.numTasks) / len(stages) for each in stages)
+        text = f"{self.name}: {min(100, int(100 * done / max(1, self.jobs)))}% done"
+        if not self.before < done < self.jobs:
+            return text
+        left = (time.monotonic() - self.started) / (done - self.before) * (self.jobs - done)
+        return f"{text}; about {f'{left / 60:.0f} min' if left > 120 else f'{left:.0f} s'} left"
+
+
 def load(spark: SparkSession, batch: dict[str, Any]) -> DataFrame:
     reader: Any = spark.read.options(**batch["options"])
     reader = reader.schema(batch["schema"]) if batch["schema"] else reader
@@ -74,20 +97,35 @@ def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame
     return spark.sql(batch["events_sql"]).selectExpr(refusal, "* EXCEPT (verdict, origin)")
 
 
-def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame:
+def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str, slices: int = 1) -> DataFrame:
     if not batch["staged"]:
         return judge(spark, batch, refusal)
+    judged = judge(spark, batch, refusal).selectExpr("*", f"pmod(xxhash64(task, instance_index), {slices}) AS slice")
     if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS"):
-        judge(spark, batch, refusal).write.mode("overwrite").parquet(batch["staged"])
-    return spark.read.parquet(batch["staged"])
+        writer = judged.write.mode("overwrite").option("parquet.block.size", 1 << 23)
+        writer.partitionBy("slice").parquet(batch["staged"])
+    return spark.read.schema(judged.schema).parquet(batch["staged"])
+
+
+def rows_of(spark: SparkSession, sql: str, kept: str | None) -> list[dict[str, Any]]:
+    """The query's answer. It is taken from the file `kept` if an earlier try has left it there."""
+    if kept and Path(kept).exists():
+        return list(json.loads(Path(kept).read_bytes()))
+    rows = [row.asDict() for row in spark.sql(sql).collect()]
+    if kept:
+        Path(f"{kept}.draft").write_text(json.dumps(rows))
+        Path(f"{kept}.draft").replace(kept)
+    return rows
 
 
 def tally(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
-    describe, batches = spark.sparkContext.setJobDescription, request["batches"]
-    parts = []
-    for number, batch in enumerate(batches, 1):
-        describe(f"Reading batch {number} of {len(batches)}")
-        parts.append(narrow(spark, batch, request["refusal"]))
+    batches, (kept_survey, *kept_sums) = request["batches"], request["kept"]
+    staged = [batch for batch in batches if batch["staged"]]
+    unread = [batch for batch in staged if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS")]
+    step, parts = Step(spark, "Reading the files", len(staged), len(staged) - len(unread)), []
+    for batch in batches:
+        parts.append(narrow(spark, batch, request["refusal"], len(kept_sums)))
+        step.done += batch in unread
     # The rows are scanned twice and parsing text is expensive, so text batches that are not staged are cached.
     # This comes after the loop: each batch replaces the previous one's views, which drops their cached data.
     for batch, part in zip(batches, parts, strict=True):
@@ -95,23 +133,37 @@ def tally(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
             part.persist(StorageLevel.DISK_ONLY)
     judged = reduce(DataFrame.unionAll, parts)
     judged.createOrReplaceTempView("judged")
-    describe("Checking the rows")
-    survey = [row.asDict() for row in spark.sql(request["survey_sql"]).collect()]
+    Step(spark, "Checking the rows")
+    survey = rows_of(spark, request["survey_sql"], kept_survey)
     seen = [row["latest"] or 0 for row in survey if row["verdict"] == 0]
     end = request["window_end"] or max([request["window_opens"], *seen])
-    judged.where("verdict = 0").createOrReplaceTempView("events")
-    describe("Summing the tasks")
-    groups = spark.sql(Template(request["usage_sql"]).substitute(window_end=end)).collect()
+
+    unsummed = [kept for kept in kept_sums if not kept or not Path(kept).exists()]
+    step, groups = Step(spark, "Summing the tasks", len(kept_sums), len(kept_sums) - len(unsummed)), []
+    for number, kept in enumerate(kept_sums):
+        events = judged.where(f"slice = {number}") if len(kept_sums) > 1 else judged
+        events.where("verdict = 0").createOrReplaceTempView("events")
+        groups += rows_of(spark, Template(request["usage_sql"]).substitute(window_end=end), kept)
+        step.done += kept in unsummed
+        if len(kept_sums) > 1:
+            release_shuffle_files(spark)
     spark.catalog.clearCache()
-    return {"survey": survey, "window_end": end, "groups": [row.asDict() for row in groups]}
+    return {"survey": survey, "window_end": end, "groups": groups}
 
 
-def report_progress(spark: SparkSession) -> None:
+def release_shuffle_files(spark: SparkSession) -> None:
+    """Spark deletes a query's files only when the JVM has collected the query, which may take half an hour."""
+    gc.collect()
+    java: Any = spark.sparkContext._jvm
+    java.System.gc()
+
+
+def report_progress(spark: SparkSession, seconds: float = 60) -> None:
     tracker = spark.sparkContext.statusTracker()
     while True:
-        time.sleep(10)
-        for stage in filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())):
-            print(f"{SAYS}Stage {stage.stageId}: {stage.numCompletedTasks} of {stage.numTasks} tasks", flush=True)
+        time.sleep(seconds)
+        if Step.now:
+            print(SAYS + Step.now.text(tracker), flush=True)
 
 
 def driver_use() -> tuple[float | None, int | None]:
@@ -154,6 +206,6 @@ if __name__ == "__main__":
     alarm.daemon = True
     alarm.start()
     with SparkSession.builder.getOrCreate() as session:
-        threading.Thread(target=report_progress, args=(session,), daemon=True).start()
+        threading.Thread(target=report_progress, args=(session, float(sys.argv[3])), daemon=True).start()
         served = serve(session, sys.argv[1])
     sys.exit(not served)

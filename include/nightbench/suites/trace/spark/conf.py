@@ -28,6 +28,8 @@ _ANYWHERE = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.hadoop.parquet.page.verify-checksum.enabled": "true",
+    # With fewer open files than slices, Spark sorts the rows before it writes them.
+    "spark.sql.maxConcurrentOutputFileWriters": "256",
     # Each of these costs CPU and gives this job nothing.
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.artifact.isolation.enabled": "false",

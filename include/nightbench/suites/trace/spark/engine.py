@@ -6,7 +6,8 @@ import math
 import re
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,8 +23,9 @@ from nightbench.store.objects import Objects
 from nightbench.suites.trace.duckdb.judging import find_fault
 from nightbench.suites.trace.input.files import Files
 from nightbench.suites.trace.input.layouts import Source
-from nightbench.suites.trace.machine import Machine, Progress, announce, keep_only
+from nightbench.suites.trace.machine import Machine, announce, keep_only
 from nightbench.suites.trace.plan import TracePlan
+from nightbench.suites.trace.progress import SECONDS_BETWEEN_LINES, Progress, has_terminal
 from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.spark import conf as spark_conf
 from nightbench.suites.trace.spark import request as spark_request
@@ -35,6 +37,7 @@ log = logging.getLogger(__name__)
 
 _STAGED_BYTES_AN_EVENT = 42
 _SHUFFLED_BYTES_AN_EVENT = 60
+_COPIES_AT_ONCE = 4
 _REQUEST, _REPLY = "request.json", "reply.json"
 _FOR_THE_CLUSTER = ("HADOOP_*", "KRB5*", "KUBE*", "SPARK_*")
 
@@ -64,10 +67,15 @@ class Spark:
 
     def run(self, plan: TracePlan, rounds: int = 1, resumable: bool = True) -> Rounds:
         with self.machine.stage(f"{plan.question.cluster}-spark") as stage, self._exchange() as exchange:
-            addresses, described = self._prepare(plan, stage, resumable and self.master.is_local)
-            exchange.write(_REQUEST, json.dumps(spark_request.request(plan.question, described, rounds)).encode())
+            threads = self.machine.threads if resumable and self.master.is_local else 0
+            slices = spark_request.slice_count(plan, threads)
+            whole = digest(plan.question.fingerprint(plan.shards), slices)
+            kept = [stage / f"{whole}-{name}.json" for name in ("survey", *range(slices)) if slices > 1]
+            addresses, described = self._prepare(plan, stage, threads, kept)
+            request = spark_request.request(plan.question, described, rounds, [str(path) for path in kept])
+            exchange.write(_REQUEST, json.dumps(request).encode())
             try:
-                self.submit(self._submission(plan, stage, exchange, addresses))
+                self.submit(self._submission(plan, stage, exchange, addresses, slices, resumable and has_terminal()))
             except TimedOut:
                 raise
             except NightbenchError:
@@ -83,23 +91,30 @@ class Spark:
                 self._explain(plan, addresses, reply["error"])
             return Rounds.model_validate(reply)
 
-    def _prepare(self, plan: TracePlan, stage: Path, staging: bool) -> tuple[dict[str, str], list[dict[str, object]]]:
+    def _prepare(
+        self, plan: TracePlan, stage: Path, threads: int, kept: Sequence[Path]
+    ) -> tuple[dict[str, str], list[dict[str, object]]]:
         """Make the input readable by Spark. Return each file's address for it, and the description of each batch."""
-        batches = list(spark_request.batches(plan, self.machine.threads if staging else 0))
-        staged = {each: stage / each.name(plan.question) for each in batches if staging}
-        staged = {batch: path for batch, path in staged.items() if batch.layout.format != "parquet"}
+        batches, slices = list(spark_request.batches(plan, threads)), spark_request.slice_count(plan, threads)
+        staged = {
+            each: stage / each.name(plan.question, slices)
+            for each in batches
+            if spark_request.is_staged(each.layout, plan, threads)
+        }
         done = [batch for batch, path in staged.items() if (path / "_SUCCESS").exists()]
         local_paths = self._local_paths(plan, stage)
-        keep_only(stage, {path.name for path in (*(staged[batch] for batch in done), *local_paths.values())})
+        keep_only(stage, {path.name for path in (*(staged[batch] for batch in done), *local_paths.values(), *kept)})
         if self.master.is_local:
-            unread = [each for batch in batches if batch not in done for each in batch.sources]
-            spill = sum(each.events for each in unread if each.layout.format != "parquet") * _STAGED_BYTES_AN_EVENT
+            unread = [each for batch in staged if batch not in done for each in batch.sources]
+            spill = sum(each.events for each in unread) * _STAGED_BYTES_AN_EVENT
             spill += sum(each.file.size for each, path in local_paths.items() if _is_remote(each) and not path.exists())
-            announce(plan, stage, spill + plan.events * _SHUFFLED_BYTES_AN_EVENT)
+            announce(plan, stage, spill + plan.events // slices * _SHUFFLED_BYTES_AN_EVENT)
         else:
             log.info("Cluster %s: reading %s on %s", plan.question.cluster, plan.extent, self.master.address)
         if done:
             log.info("Resuming: an earlier try read %d of %d batches", len(done), len(staged))
+        if summed := sum(path.exists() for path in kept[1:]):
+            log.info("Resuming: an earlier try summed %d of %d slices", summed, slices)
         self._fetch(local_paths)
         addresses = {
             each.file.address: _hadoop_address(str(local_paths.get(each, each.file.address))) for each in plan.sources
@@ -123,14 +138,18 @@ class Spark:
 
     def _fetch(self, local_paths: dict[Source, Path]) -> None:
         missing = {source: path for source, path in local_paths.items() if not path.exists()}
-        progress = Progress("Fetched", "file", len(local_paths), len(local_paths) - len(missing))
-        for source, path in missing.items():
+        pool = ThreadPoolExecutor(_COPIES_AT_ONCE)
+
+        def fetch(source: Source, path: Path) -> None:
             self.deadline.check()
-            if _is_remote(source):
-                self.files.copy(source.file, path)
-            else:
-                path.symlink_to(source.file.address)
-            progress.advance()
+            self.files.copy(source.file, path) if _is_remote(source) else path.symlink_to(source.file.address)
+
+        with Progress("Fetched", "file", len(local_paths), len(local_paths) - len(missing)) as progress:
+            try:
+                for _ in pool.map(fetch, missing.keys(), missing.values()):
+                    progress.advance()
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     @contextmanager
     def _exchange(self) -> Iterator[Objects]:
@@ -149,10 +168,12 @@ class Spark:
             with suppress(StoreError):
                 exchange.delete([entry.key for entry in exchange.entries()])
 
-    def _submission(self, plan: TracePlan, stage: Path, exchange: Objects, addresses: dict[str, str]) -> Submission:
+    def _submission(
+        self, plan: TracePlan, stage: Path, exchange: Objects, addresses: dict[str, str], slices: int, has_bar: bool
+    ) -> Submission:
         folder = _hadoop_address(exchange.location)
         schemes = {address.partition(":")[0] for address in (folder, *addresses.values())}
-        conf = spark_conf.conf(self.settings, self.master, self.machine, stage, plan.events, schemes)
+        conf = spark_conf.conf(self.settings, self.master, self.machine, stage, plan.events // slices, schemes)
         environment = spark_conf.environment(self.master, self.python, self.settings.java_home)
         passed = [*PROXIES, *(self.settings.pass_env or ()), *(() if self.master.is_local else _FOR_THE_CLUSTER)]
         credentials: dict[str, str] = {}
@@ -166,7 +187,7 @@ class Spark:
                 environment["SPARK_DIST_CLASSPATH"] = f"{jars}/*"
         master = replace(self.master, conf={**conf, **self.master.conf})
         name = f"nightbench-trace-{plan.question.cluster}"
-        arguments = folder, str(math.ceil(self.deadline.remaining))
+        arguments = folder, str(math.ceil(self.deadline.remaining)), str(1 if has_bar else SECONDS_BETWEEN_LINES)
         return Submission(name, master, arguments, environment, self.workspace, self.deadline, tuple(passed))
 
     def _explain(self, plan: TracePlan, addresses: dict[str, str], error: str) -> NoReturn:

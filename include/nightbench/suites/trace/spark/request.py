@@ -1,5 +1,6 @@
 """Builds the request for app.py: how to read each batch of files, and which SQL to run on them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from nightbench.suites.trace.plan import Question, TracePlan
 
 EVENTS_A_THREAD = 16_000_000
 """Events in a batch for each thread. An interruption loses at most one batch."""
+SUMMED_A_THREAD = 32_000_000
+"""Events in a slice for each thread. A slice holds whole tasks, and an interruption loses at most one slice's sums."""
 
 _CORRUPT = "_corrupt_record"
 
@@ -21,18 +24,28 @@ class Batch:
     layout: Layout
     sources: tuple[Source, ...]
 
-    def name(self, question: Question) -> str:
+    def name(self, question: Question, slices: int = 1) -> str:
         files = [vars(source.file) for source in self.sources]
-        return digest(definition.fingerprint(), question.skip_bad_rows, files, length=20)
+        return digest(definition.fingerprint(), question.skip_bad_rows, slices, files, length=20)
+
+
+def slice_count(plan: TracePlan, threads: int) -> int:
+    return max(1, math.ceil(plan.events / (threads * SUMMED_A_THREAD))) if threads else 1
+
+
+def is_staged(layout: Layout, plan: TracePlan, threads: int) -> bool:
+    """Parquet is as quick to read again as its staged copy, unless that would be once for each slice."""
+    return bool(threads) and (layout.format != "parquet" or slice_count(plan, threads) > 1)
 
 
 def batches(plan: TracePlan, threads: int) -> Iterator[Batch]:
+    """With no `threads`, nothing is kept for a resume."""
     alike: dict[Layout, list[Source]] = defaultdict(list)
     for source in plan.sources:
         alike[source.layout].append(source)
     for layout, sources in alike.items():
         events = max(1, sum(source.events for source in sources) // len(sources))
-        size = threads * max(1, EVENTS_A_THREAD // events) if threads and layout.format != "parquet" else len(sources)
+        size = threads * max(1, EVENTS_A_THREAD // events) if is_staged(layout, plan, threads) else len(sources)
         yield from (Batch(layout, tuple(sources[start : start + size])) for start in range(0, len(sources), size))
 
 
@@ -74,7 +87,10 @@ def describe(batch: Batch, addresses: Mapping[str, str], staged: str | None) -> 
     }
 
 
-def request(question: Question, described: Sequence[object], rounds: int) -> dict[str, object]:
+def request(
+    question: Question, described: Sequence[object], rounds: int, kept: Sequence[str] = ()
+) -> dict[str, object]:
+    """`kept` are the files on the driver's disk that keep the survey, and then each slice's sums."""
     refusal = f"CASE WHEN verdict < {min(BAD)} THEN verdict ELSE raise_error(concat('A bad row in ', origin)) END"
     return {
         "batches": described,
@@ -84,4 +100,5 @@ def request(question: Question, described: Sequence[object], rounds: int) -> dic
         "window_opens": definition.WINDOW_OPENS,
         "window_end": question.window_end,
         "rounds": rounds,
+        "kept": kept or [None, None],
     }
