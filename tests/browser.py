@@ -34,7 +34,11 @@ def faults(frame):
     wide = frame.evaluate("""() => [document.documentElement, ...document.querySelectorAll(".scroll, .chart, figure")]
         .filter((each) => each.scrollWidth > each.clientWidth + 1)
         .map((each) => `too wide: ${each.outerHTML.slice(0, 200)}`)""")
-    found = Axe().run(frame, options={"resultTypes": ["violations"], "iframes": False}).response["violations"]
+    found = (
+        Axe()
+        .run(frame, options={"resultTypes": ["violations"], "iframes": False, "preload": False})
+        .response["violations"]
+    )
     serious = (each for each in found if each["impact"] in ("serious", "critical"))
     return [*wide, *(f"{each['id']}: {each['nodes'][0]['html'][:200]}" for each in serious)]
 

@@ -7,10 +7,10 @@ from typing import Any
 import joblib
 
 from . import datasets
-from .workload import Workload
+from .workload import JoblibWorkload
 
 
-class Hash(Workload):
+class Hash(JoblibWorkload):
     writes = False
 
     def set_up(self) -> None:
@@ -27,7 +27,7 @@ class Hash(Workload):
             raise ValueError("joblib gave different data the same hash")
 
 
-class Hit(Workload):
+class Hit(JoblibWorkload):
     """Calls a cached function that gives back its argument."""
 
     computes = False

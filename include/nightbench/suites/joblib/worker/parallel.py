@@ -17,12 +17,12 @@ import joblib
 import numpy as np
 
 from . import datasets
-from .workload import Workload
+from .workload import JoblibWorkload
 
 TASKS_WITH_THE_ARRAY = 8
 
 
-class OnWorkers(Workload):
+class OnWorkers(JoblibWorkload):
     options: ClassVar[dict[str, object]] = {"batch_size": 1}
     """For `Parallel`."""
     parallel: Any = None

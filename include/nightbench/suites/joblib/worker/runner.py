@@ -8,12 +8,12 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from . import caching, datasets, parallel, room
-from .workload import Workload
+from .workload import JoblibWorkload
 
 if TYPE_CHECKING:
     from nightbench.harness.probe import Probe
 
-WORKLOADS: dict[str, type[Workload]] = {
+WORKLOADS: dict[str, type[JoblibWorkload]] = {
     "hash": caching.Hash,
     "hit": caching.Hit,
     "miss": caching.Miss,
@@ -36,7 +36,7 @@ def run_workload(probe: Probe, case: Mapping[str, Any]) -> None:
             _time(probe, case["benchmark"], workload, room.fits_twice(probe, weight))
 
 
-def _time(probe: Probe, benchmark: str, workload: Workload, takes_turns: bool) -> None:
+def _time(probe: Probe, benchmark: str, workload: JoblibWorkload, takes_turns: bool) -> None:
     def turn(step: int) -> None:
         if takes_turns:
             probe.turn(benchmark, step)
@@ -49,7 +49,7 @@ def _time(probe: Probe, benchmark: str, workload: Workload, takes_turns: bool) -
         probe.send("measurement", benchmark=benchmark, metric=metric, **values)
 
 
-def _profile(probe: Probe, benchmark: str, workload: Workload) -> None:
+def _profile(probe: Probe, benchmark: str, workload: JoblibWorkload) -> None:
     workload.before_each()
     workload.check(workload.run())
     probe.profile(benchmark, workload.run, {"process": os.getpid()}, workload.before_each)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nightbench.harness.probe import Probe
 
 
-class Workload(ABC):
+class JoblibWorkload(ABC):
     """Only `run` is timed."""
 
     is_first_call = False
