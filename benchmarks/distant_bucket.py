@@ -56,7 +56,7 @@ def main() -> None:
     asked = parser.parse_args()
     folder = asked.folder.absolute()
     local = shaped_trace.generate(folder, asked.shards, all_columns=True)
-    places = {"folder": local, "bucket": upload(local, asked.bucket)}
+    places = {"folder": str(local), "bucket": upload(local, asked.bucket)}
     seconds: dict[str, list[float]] = {name: [] for name in places}
     with Proxy(("127.0.0.1", 0), Delaying) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()

@@ -71,21 +71,21 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the shards, which are kept, and the scratch space")
     parser.add_argument("--shards", type=int, default=1719)
     asked = parser.parse_args()
-    folder, costs = asked.folder.absolute(), {}
-    small, large = (shaped_trace.generate(folder, shards) for shards in (40, asked.shards))
+    folder, costs, millions = asked.folder.absolute(), {}, int(asked.shards)
+    small, large = (shaped_trace.generate(folder, shards) for shards in (40, millions))
 
     def has_staged_half(cost: Cost) -> bool:
-        return cost.scratch > asked.shards * shaped_trace.ROWS * 7
+        return cost.scratch > millions * shaped_trace.ROWS * 7
 
     def has_summed_some(_: Cost) -> bool:
-        return len(list(folder.glob("home/scratch/trace-*/*-*.json"))) > asked.shards // 5
+        return len(list(folder.glob("home/scratch/trace-*/*-*.json"))) > millions // 5
 
     costs[40] = run(small, folder, Cost())
     checked_usage(folder, 40)
-    costs[asked.shards] = Cost()
+    costs[millions] = Cost()
     for until in (has_staged_half, has_summed_some, lambda _: False):
-        run(large, folder, costs[asked.shards], until=until)
-    checked_usage(folder, asked.shards)
+        run(large, folder, costs[millions], until=until)
+    checked_usage(folder, millions)
 
     print(f"{describe_testbed().name}: the totals are exact")
     for shards, cost in costs.items():

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -128,7 +129,8 @@ def a_server_that_does_not_answer_is_named(page, frame, context):
 
 def log_of(airflow, run, task, attempt=1):
     content = airflow.get(f"dags/nightly/dagRuns/{quote(run)}/taskInstances/{task}/logs/{attempt}").json()["content"]
-    return [each for each in content if not each["event"].startswith("::")]
+    own = takewhile(lambda each: each["event"] != "::group::Post Execute", content)  # which the UI folds away
+    return [each for each in own if not each["event"].startswith(("::", "Done. Returned value"))]
 
 
 def test_the_report_tab_follows_a_night_each_log_ends_with_its_outcome_and_mistakes_show(

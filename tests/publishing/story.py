@@ -31,7 +31,7 @@ class Story:
     """The ids of the timings of the suite `demo`, by benchmark."""
 
 
-def tell(context, nights=20, reported=2):
+def tell(context, nights=20, reported=3):
     """`dump` is slower for a while early on. `load` and the hostile name are slower at the end, for two causes."""
     store, random, runs = context.store, np.random.default_rng(1), []
     early, mended, busy = nights // 4, nights // 4 + 4, nights - 6

@@ -94,7 +94,7 @@ def _cluster(airflow: Context, submit: Submit, name: str) -> str:
         done = backfill.backfill_until_wanted(context, name, airflow["params"]["force"], "spark", submit, night_is_on)
     except GaveWay:
         log_outcome(f"{name} gives way to a night or other timed work, and goes on by itself afterwards.")
-        raise AirflowRescheduleException(datetime.now(UTC) + _AFTER_GIVING_WAY) from None
+        raise AirflowRescheduleException(datetime.now(UTC) + _AFTER_GIVING_WAY) from None  # type: ignore[no-untyped-call]
     except InputError as error:  # a retry would read the same bad input
         raise AirflowFailException(str(error)) from None
     rows = count(done.usage.quality.rows, "row")

@@ -3,19 +3,21 @@
 Usage: python -m nightbench.orchestration.once PRESET PROGRESS_DESCRIPTOR OUTCOME_FILE
 """
 
+import gc
 import json
 import logging
 import os
 import sys
 from pathlib import Path
 
-from airflow.utils import db
-from airflow.utils.cli import get_bagged_dag
-
-from nightbench.orchestration.wiring import dag_id, deployed_settings
-
 
 def main(preset: str, descriptor: str, outcome: str) -> None:
+    gc.set_threshold(200_000)  # Airflow's imports make a million objects that stay, and each collection visits them
+    from airflow.utils import db
+    from airflow.utils.cli import get_bagged_dag
+
+    from nightbench.orchestration.wiring import dag_id, deployed_settings
+
     db.initdb()
     dag = get_bagged_dag(bundle_names=None, dag_id=dag_id(deployed_settings(), "nightly"))
     progress = logging.getLogger("nightbench")
@@ -28,3 +30,5 @@ def main(preset: str, descriptor: str, outcome: str) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)  # taking Airflow apart would take seconds

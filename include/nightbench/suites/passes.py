@@ -4,14 +4,20 @@ from collections.abc import Callable, Iterator
 
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Omission
+from nightbench.model.run import Preset
 from nightbench.suites.contract import Draft, Event, Turn
 
 PASSES = 3
 
 
-def in_passes(samples: int, one_pass: Callable[[int, int], Iterator[Event]]) -> Iterator[Event]:
+def most_passes(preset: Preset) -> int:
+    """A first try is to be quick, and each pass repeats the start-up and the warm-ups."""
+    return 1 if preset == "smoke" else PASSES
+
+
+def in_passes(samples: int, one_pass: Callable[[int, int], Iterator[Event]], most: int = PASSES) -> Iterator[Event]:
     """Go through all benchmarks several times, calling `one_pass(number, samples)`, and pool each one's samples."""
-    passes = min(PASSES, samples)
+    passes = min(most, samples)
     pooled: dict[str, Measurement] = {}
     said: list[Event] = []
     try:

@@ -14,7 +14,7 @@ from nightbench.suites.contract import Event, Job, Suite, Turn
 from nightbench.suites.ipyparallel.plan import IpyparallelCase, WorkloadSizes, one_of_each_workload, plan
 from nightbench.suites.ipyparallel.settings import IpyparallelSettings
 from nightbench.suites.ipyparallel.views import Results, engines_plot, fan_outs_table, results_table, scaling_plot
-from nightbench.suites.passes import in_passes
+from nightbench.suites.passes import in_passes, most_passes
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,11 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
             yield from self._events(job, cases, BRIEF_SAMPLING)
             return
         results: Results = {}
-        for event in in_passes(settings.tries or 1, lambda _, samples: self._events(job, cases, {"samples": samples})):
+
+        def one_pass(_: int, samples: int) -> Iterator[Event]:
+            return self._events(job, cases, {"samples": samples})
+
+        for event in in_passes(settings.tries or 1, one_pass, most_passes(job.preset)):
             if isinstance(event, Measurement):
                 results.setdefault(cases[event.benchmark], {})[event.metric] = event
             yield event
@@ -79,7 +83,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         if not cases:
             return
         quick = job.preset == "smoke" and job.selection.exactly is None
-        profiler = Profiler(samples=200 if quick else 1000, longest=3 if quick else 15, waits=False, sleeps=True)
+        profiler = Profiler(samples=100 if quick else 1000, longest=1.5 if quick else 15, waits=False, sleeps=True)
         for message in self._run(job, cases, {"profiler": profiler.request()}):
             if message["kind"] == "profile":
                 yield profiler.read(message)

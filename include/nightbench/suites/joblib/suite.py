@@ -22,7 +22,7 @@ from nightbench.suites.joblib.plan import OPERATIONS, JoblibCase, plan
 from nightbench.suites.joblib.settings import JoblibSettings
 from nightbench.suites.joblib.tables import datasets_table, results_table, workloads_table
 from nightbench.suites.joblib.workloads import WorkloadCase, plan_workloads
-from nightbench.suites.passes import in_passes
+from nightbench.suites.passes import in_passes, most_passes
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class JoblibSuite(Suite[JoblibSettings]):
             return self._events(job, [*(timed if number else cases), *workloads], {"samples": samples})
 
         measured: list[Measurement] = []
-        for event in in_passes(self.settings.under(job.preset).tries or 1, one_pass):
+        for event in in_passes(self.settings.under(job.preset).tries or 1, one_pass, most_passes(job.preset)):
             measured += [event] if isinstance(event, Measurement) else []
             yield event
         names = {case.benchmark for case in workloads}
@@ -92,7 +92,7 @@ class JoblibSuite(Suite[JoblibSettings]):
             cases = (usual or cases[:2]) if self.settings.profile else []
         quick = job.preset == "smoke" and job.selection.exactly is None
         explains = job.selection.exactly is not None and SEES_NATIVE_FRAMES
-        on_one_thread = Profiler(samples=250 if quick else 800, longest=10, waits=True, native=explains)
+        on_one_thread = Profiler(samples=125 if quick else 800, longest=10, waits=True, native=explains)
         on_threads = Profiler(samples=125 if quick else 600, longest=10, waits=False, sleeps=True, rate=200)
         on_processes = replace(on_threads, descendants="workers")
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -63,8 +62,8 @@ def _panels(title: str, operations: Sequence[Latencies], draw: Callable[[Axes, L
 
 def _histogram(axes: Axes, latencies: Latencies) -> None:
     milliseconds = [seconds * 1000 for seconds in latencies.samples]
-    seaborn.histplot(x=milliseconds, bins=min(30, max(5, len(milliseconds) // 2)), color=_BLUE, linewidth=0, ax=axes)
-    seaborn.rugplot(x=milliseconds, height=0.08, color="black", ax=axes)
+    axes.hist(milliseconds, bins=min(30, max(5, len(milliseconds) // 2)), color=_BLUE, alpha=0.75)
+    axes.vlines(milliseconds, 0, 0.08, color="black", linewidth=1, transform=axes.get_xaxis_transform())
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.set(xlabel="latency (ms)", ylabel="calls")
 

@@ -1,6 +1,6 @@
 """The kept rows of events.sql, as NumPy arrays."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -48,8 +48,12 @@ class Events(NamedTuple):
     def rows(self) -> int:
         return len(self.moment)
 
+    @property
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        return tuple(self)
+
     def part(self, start: int, end: int) -> "Events":
-        return self._make(column[start:end] for column in self)
+        return Events._make(column[start:end] for column in self.columns)
 
     def table(self) -> pa.Table:
         task = _spread(self.collection_id, self.instance_index)

@@ -73,7 +73,7 @@ def pack(
 ) -> NDArray[np.void]:
     """The rows, in that order."""
     words = np.zeros((-(-sum(widths) // 64), events.rows), np.uint64)
-    fields = (events.moment, events.tier, events.instance_index, *numbers)
+    fields: list[NDArray[np.integer]] = [events.moment, events.tier, events.instance_index, *numbers]
     for field, (word, shift, runs_on) in zip(fields, _places(widths), strict=True):
         value = field.astype(np.uint64)
         if runs_on:

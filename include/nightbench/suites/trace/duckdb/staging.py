@@ -66,7 +66,7 @@ def _kept(judged: Iterable[pa.Table], rows: int) -> Iterator[Events]:
         events, kept = Events.of(batch), np.flatnonzero(batch["verdict"].to_numpy() == RowVerdict.KEPT.value)
         while len(kept):
             now, kept = kept[: rows - filled], kept[rows - filled :]
-            for column, room in zip(events, held.part(filled, filled + len(now)), strict=True):
+            for column, room in zip(events.columns, held.part(filled, filled + len(now)).columns, strict=True):
                 column.take(now, out=room, mode="clip")  # the default mode copies twice
             if (filled := filled + len(now)) == rows:
                 yield held
@@ -137,8 +137,8 @@ class _Alike:
                 if os.preadv(file.fileno(), rooms, segment.starts[bucket]) != sum(lengths):
                     raise OSError(f"{segment.path.name} is cut short: delete it")
         fields = packing.unpack(packed, self._widths)
-        for column in (into.moment, into.tier, into.instance_index):
-            column[:] = next(fields).view(np.int64)
+        for plain in (into.moment, into.tier, into.instance_index):
+            plain[:] = next(fields).view(np.int64)
         for column, field, values, firsts, whole in zip(
             packing.listed_fields(into), fields, self._common, self._firsts, rare, strict=True
         ):
