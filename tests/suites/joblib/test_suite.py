@@ -53,7 +53,8 @@ def test_every_dataset_and_strategy_makes_the_round_trip(make_job):
 
 
 def test_a_point_s_samples_come_from_several_passes_over_all_benchmarks(make_job):
-    events = list(suite(tries=5).measure(make_job(selection=Selection(("array/raw/dump", "array/raw/load")))))
+    job = make_job(preset="nightly", selection=Selection(("array/raw/dump", "array/raw/load")))
+    events = list(suite(tries=5).measure(job))
     drafts = [each.measurement for each in only(Draft, events) if each.measurement.metric.name == "time"]
     assert [(each.benchmark[-4:], len(each.samples)) for each in drafts] == [
         (name, samples) for samples in (2, 4, 5) for name in ("dump", "load")
