@@ -116,6 +116,7 @@ def enter_mutes_and_a_double_click_decides_once(frame, context, story):
 
 
 def a_server_that_does_not_answer_is_named(page, frame, context):
+    frame.wait_for_selector(".chart .scatterlayer .trace")
     page.context.set_offline(True)
     frame.get_by_role("button", name="Accept", exact=True).click()
     frame.get_by_label("Why").fill("Worth it")
