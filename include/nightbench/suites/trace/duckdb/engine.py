@@ -92,7 +92,7 @@ class _Run:
 
         portions = {self.stage / f"{next(iter(each))}.staged": each for each in self._portions(unread)}
         with Progress("Read", "file", len(self.plan.sources), len(self.plan.sources) - len(unread)) as progress:
-            self._run([partial(self._stage, path, sources, progress) for path, sources in portions.items()])
+            self._stage_all(portions, progress)
         staged += portions
         survey = [each for path in staged for each in _read_contents(path).survey]
         end = question.window_end or latest_time(survey)
@@ -127,20 +127,37 @@ class _Run:
         if portion:
             yield portion
 
-    def _stage(self, path: Path, sources: dict[str, Source], progress: Progress, database: Database) -> None:
+    def _stage_all(self, portions: dict[Path, dict[str, Source]], progress: Progress) -> None:
+        with ExitStack() as opened:
+            readers = [opened.enter_context(FetchAhead(self.files, [*each.values()])) for each in portions.values()]
+            upcoming = iter(readers[self.machine.threads :])
+            pairs = zip(portions.items(), readers, strict=True)
+            self._run([partial(self._stage, *portion, reader, upcoming, progress) for portion, reader in pairs])
+
+    def _stage(
+        self,
+        path: Path,
+        sources: dict[str, Source],
+        reader: FetchAhead,
+        upcoming: Iterator[FetchAhead],
+        progress: Progress,
+        database: Database,
+    ) -> None:
         survey: list[Sighting] = []
 
-        def surveyed(ahead: FetchAhead) -> Iterator[pa.Table]:
+        def surveyed() -> Iterator[pa.Table]:
             for source in sources.values():
-                for judged in judge(source, ahead, database, self.plan.question.skip_bad_rows):
+                for judged in judge(source, reader, database, self.plan.question.skip_bad_rows):
                     self._go_on()
                     seen = query(database, definition.statement("survey"), judged=judged)
                     survey.extend(_SURVEY.validate_python(seen.to_pylist()))
                     yield judged
                 progress.advance()
+            if following := next(upcoming, None):
+                following.fill()  # while the last segment is packed
 
-        with FetchAhead(self.files, list(sources.values())) as ahead:
-            staging.write(path, surveyed(ahead), self.buckets, self.segment_rows)
+        with reader:
+            staging.write(path, surveyed(), self.buckets, self.segment_rows)
         contents = _Contents(sources=frozenset(sources), survey=tuple(survey))
         write_atomically(_contents_of(path), contents.model_dump_json().encode())
 
