@@ -36,6 +36,11 @@ def test_a_second_try_keeps_what_the_first_one_read(run, engine, tmp_path, monke
     assert not list((tmp_path / "home/scratch").glob("trace-*"))
 
 
+def test_files_that_are_staged_join_those_that_are_not(run, engine, tmp_path):
+    files = write(tmp_path / "first.json", ONE_TASK[:2]), write(tmp_path / "second.parquet.gz", ONE_TASK[2:])
+    assert run(*files).by_last_ending == ONE_TASKS_TOTALS
+
+
 def test_a_file_that_changed_since_the_first_try_is_read_again(run, tmp_path, monkeypatch):
     monkeypatch.setattr(machine.Machine, "threads", 1)
     write(tmp_path / "trace/a.json", [event._replace(cpus=0.125) for event in ONE_TASK[:2]])

@@ -104,7 +104,8 @@ def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str, slices: int
     if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS"):
         writer = judged.write.mode("overwrite").option("parquet.block.size", 1 << 23)
         writer.partitionBy("slice").parquet(batch["staged"])
-    return spark.read.schema(judged.schema).parquet(batch["staged"])
+    staged = spark.read.schema(judged.schema).parquet(batch["staged"])
+    return staged if slices > 1 else staged.drop("slice")  # as in the batches that are not staged
 
 
 def rows_of(spark: SparkSession, sql: str, kept: str | None) -> list[dict[str, Any]]:
