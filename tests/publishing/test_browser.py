@@ -79,7 +79,7 @@ def test_the_front_page_has_the_verdict_the_findings_the_nights_and_the_trends(s
     expect(page.locator(".verdict")).to_contain_text(story.summary.headline)
     expect(page.locator(".key")).to_have_text("29 series judged by history alone")
     assert (rows(page, "main").count(), page.locator("td .spark").count()) == (2, 2)
-    assert [page.locator(f".strip .{each}").count() for each in ("regressed", "excluded")] == [2, 1]
+    assert [page.locator(f".strip .{each}").count() for each in ("regressed", "excluded")] == [3, 1]
     card = page.locator(".cards article").first
     assert float(card.locator(".figure").inner_text().rstrip("%")) == pytest.approx(100 * (6 ** (1 / 14) - 1), abs=1)
     card.locator(".history").hover(position={"x": 1, "y": 30})

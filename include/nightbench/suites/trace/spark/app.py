@@ -56,15 +56,15 @@ class Hadoop:
         stream.close()
 
 
-class Step:
+class JobStep:
     """What the job is doing, as so many Spark jobs of about equal size. Another thread reports it."""
 
-    now: Step | None = None
+    now: JobStep | None = None
 
     def __init__(self, spark: SparkSession, name: str, jobs: int = 1, done: int = 0) -> None:
         self.name, self.jobs, self.done, self.before, self.started = name, jobs, done, done, time.monotonic()
         spark.sparkContext.setJobDescription(name)
-        Step.now = self
+        JobStep.now = self
 
     def text(self, tracker: StatusTracker) -> str:
         jobs = filter(None, map(tracker.getJobInfo, tracker.getActiveJobsIds()))
@@ -123,7 +123,7 @@ def tally(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
     batches, (kept_survey, *kept_sums) = request["batches"], request["kept"]
     staged = [batch for batch in batches if batch["staged"]]
     unread = [batch for batch in staged if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS")]
-    step, parts = Step(spark, "Reading the files", len(staged), len(staged) - len(unread)), []
+    step, parts = JobStep(spark, "Reading the files", len(staged), len(staged) - len(unread)), []
     for batch in batches:
         parts.append(narrow(spark, batch, request["refusal"], len(kept_sums)))
         step.done += batch in unread
@@ -134,13 +134,13 @@ def tally(spark: SparkSession, request: dict[str, Any]) -> dict[str, Any]:
             part.persist(StorageLevel.DISK_ONLY)
     judged = reduce(DataFrame.unionAll, parts)
     judged.createOrReplaceTempView("judged")
-    Step(spark, "Checking the rows")
+    JobStep(spark, "Checking the rows")
     survey = rows_of(spark, request["survey_sql"], kept_survey)
     seen = [row["latest"] or 0 for row in survey if row["verdict"] == 0]
     end = request["window_end"] or max([request["window_opens"], *seen])
 
     unsummed = [kept for kept in kept_sums if not kept or not Path(kept).exists()]
-    step, groups = Step(spark, "Summing the tasks", len(kept_sums), len(kept_sums) - len(unsummed)), []
+    step, groups = JobStep(spark, "Summing the tasks", len(kept_sums), len(kept_sums) - len(unsummed)), []
     for number, kept in enumerate(kept_sums):
         events = judged.where(f"slice = {number}") if len(kept_sums) > 1 else judged
         events.where("verdict = 0").createOrReplaceTempView("events")
@@ -163,8 +163,8 @@ def report_progress(spark: SparkSession, seconds: float = 60) -> None:
     tracker = spark.sparkContext.statusTracker()
     while True:
         time.sleep(seconds)
-        if Step.now:
-            print(SAYS + Step.now.text(tracker), flush=True)
+        if JobStep.now:
+            print(SAYS + JobStep.now.text(tracker), flush=True)
 
 
 def driver_use() -> tuple[float | None, int | None]:
