@@ -45,25 +45,13 @@ def apparent_steps(rounds: Sequence[Sequence[float]], metric: Metric, effect: fl
 
 
 def settle(
-    benchmark: str,
-    metric: Metric,
-    pairs: Sequence[tuple[float, float]],
-    claimed: float,
-    effect: float,
-    is_weak: bool = False,
+    benchmark: str, metric: Metric, pairs: Sequence[tuple[float, float]], claimed: float, effect: float
 ) -> Comparison | None:
-    """Judge an apparent step by its paired rounds: a change, `cleared`, `inconclusive`, or None if it needs more.
-
-    A weak claim rests on one sample of each side. Most are noise, so one round that shows nothing clears it.
-    """
-    for rounds in range(1 if is_weak else 2, len(pairs) + 1):
+    """Judge an apparent step by its paired rounds: a change, `cleared`, `inconclusive`, or None if it needs more."""
+    for rounds in range(2, len(pairs) + 1):
         before, after = np.array(pairs[:rounds]).T
         differences = math.copysign(1, claimed) * paired_differences(before, after)[0]
         found = judge(benchmark, metric, before.tolist(), after.tolist(), FALSE_STEPS, effect)
-        if rounds == 1:
-            if differences[0] < math.log1p(effect):
-                return found.but(verdict="cleared")
-            continue
         least = max(math.log1p(effect), min(abs(claimed) * _SMALLEST_PART, math.log(1.25)))
         if median(differences) < least * (1 if rounds > LOOKS[0] else 0.75) or found.verdict == "same":
             return found.but(verdict="cleared")

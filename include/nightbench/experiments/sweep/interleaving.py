@@ -28,8 +28,6 @@ class Claim:
     metric: Metric
     change: float
     """As a log ratio."""
-    is_weak: bool = False
-    """Whether it rests on a single round."""
 
 
 Claims = Mapping[Case, Claim]
@@ -71,7 +69,7 @@ def claims(lab: SweepLab, places: Sequence[int], stage: str) -> dict[tuple[int, 
         metric, present = metrics[case], list(by_place)
         effect = metric.minimum_effect or lab.bench.context.settings.analysis.minimum_effect
         for at, change in apparent_steps(list(by_place.values()), metric, effect):
-            found[present[at - 1], present[at]][case] = Claim(metric, change, len(by_place[present[at]]) == 1)
+            found[present[at - 1], present[at]][case] = Claim(metric, change)
     return dict(sorted(found.items()))
 
 

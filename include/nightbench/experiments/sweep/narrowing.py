@@ -96,7 +96,7 @@ class Narrowing:
 
     def _verdict(self, case: Case, claim: Claim, rounds: tuple[tuple[float, float] | None, ...]) -> Comparison | None:
         effect = claim.metric.minimum_effect or self.lab.bench.context.settings.analysis.minimum_effect
-        return settle(case[0], claim.metric, [each for each in rounds if each], claim.change, effect, claim.is_weak)
+        return settle(case[0], claim.metric, [each for each in rounds if each], claim.change, effect)
 
     def _step(self, before: int, after: int, found: Mapping[Case, Comparison]) -> ConfirmedStep:
         old, new = self.lab.sweep.revisions[before], self.lab.sweep.revisions[after]
