@@ -98,14 +98,17 @@ def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame
 
 
 def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str, slices: int = 1) -> DataFrame:
+    judged = judge(spark, batch, refusal)
     if not batch["staged"]:
-        return judge(spark, batch, refusal)
-    judged = judge(spark, batch, refusal).selectExpr("*", f"pmod(xxhash64(task, instance_index), {slices}) AS slice")
+        return judged
+    if slices > 1:
+        judged = judged.selectExpr("*", f"pmod(xxhash64(task, instance_index), {slices}) AS slice")
     if not Hadoop(spark).exists(batch["staged"] + "/_SUCCESS"):
-        writer = judged.write.mode("overwrite").option("parquet.block.size", 1 << 23)
-        writer.partitionBy("slice").parquet(batch["staged"])
-    staged = spark.read.schema(judged.schema).parquet(batch["staged"])
-    return staged if slices > 1 else staged.drop("slice")  # as in the batches that are not staged
+        writer = judged.write.mode("overwrite")
+        if slices > 1:  # each slice's open file holds a block in memory
+            writer = writer.partitionBy("slice").option("parquet.block.size", 1 << 23)
+        writer.parquet(batch["staged"])
+    return spark.read.schema(judged.schema).parquet(batch["staged"])
 
 
 def rows_of(spark: SparkSession, sql: str, kept: str | None) -> list[dict[str, Any]]:
