@@ -8,9 +8,8 @@ Trigger it with one or more clusters. `synthetic-1` to `synthetic-3` are generat
 `a` to `h` are Google's public buckets, unless `[clusters]` in the settings says otherwise, and take hours each.
 
 On a local master the clusters run one at a time as `cluster`, in the pool of the timed tasks. When a night starts,
-the running one stops, is *up for reschedule* until the night ends, and then resumes.
-On a remote master they run as `remote_cluster`, outside the pool.
-Whichever of the two has no work is skipped.
+the running one stops, is *up for reschedule* until the night ends, and then resumes. On a remote master they run as
+`remote_cluster`, outside the pool. Whichever of the two has no work is skipped.
 
 | If | Then |
 |---|---|

@@ -97,7 +97,8 @@ class _Run:
         survey = [each for path in staged for each in _read_contents(path).survey]
         end = question.window_end or latest_time(survey)
 
-        buckets, missing = staging.Staged(staged, self.buckets), [b for b, path in enumerate(sums) if not path.exists()]
+        buckets = staging.Staged(staged, self.buckets)
+        missing = [bucket for bucket, path in enumerate(sums) if not path.exists()]
         with Progress("Summed", "bucket", len(sums), len(sums) - len(missing)) as progress:
             self._run([partial(self._sum, sums[bucket], buckets, bucket, end, progress) for bucket in missing])
         groups = added(each for path in sums for each in _GROUPS.validate_json(path.read_bytes()))

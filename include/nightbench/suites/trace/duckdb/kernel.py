@@ -34,11 +34,12 @@ def _by_task(events: Events) -> tuple[Integers, Flags]:
     """An order of the rows that keeps each task together, and where in it a task begins."""
     # Plain numbers sort several times faster than rows do, so each is a task's hash above the row's number.
     row_bits = np.uint64(events.rows.bit_length())
+    row_mask = (np.uint64(1) << row_bits) - np.uint64(1)
     keys = events.task_hashes(1)
-    keys &= ~((np.uint64(1) << row_bits) - np.uint64(1))
+    keys &= ~row_mask
     keys |= np.arange(events.rows, dtype=np.uint64)
     keys = _sorted(keys)
-    order = (keys & ((np.uint64(1) << row_bits) - np.uint64(1))).view(np.int64)
+    order = (keys & row_mask).view(np.int64)
     keys >>= row_bits
     first = _new_task(events, order)
     if np.count_nonzero(first) != np.count_nonzero(_differs(keys)):  # two tasks have one hash

@@ -123,13 +123,16 @@ class _Alike:
 
     def __init__(self, segments: Sequence[_Segment]) -> None:
         self._segments, self._widths = segments, segments[0].widths
-        self.counts = np.stack([each.counts for each in segments], axis=1)
+        self._counts = np.stack([each.counts for each in segments], axis=1)
         lists = list(zip(*(each.common for each in segments), strict=True))
         self._common = [np.concatenate(each) for each in lists]
         self._firsts = [np.cumsum([0, *map(len, each[:-1])]) for each in lists]
 
+    def rows(self, bucket: int) -> int:
+        return int(self._counts[bucket, :, 0].sum())
+
     def read(self, bucket: int, into: Events) -> None:
-        sizes = self.counts[bucket] * [packing.row_bytes(self._widths), 8, 8, 8]
+        sizes = self._counts[bucket] * [packing.row_bytes(self._widths), 8, 8, 8]
         packed, *rare = buffers = [np.empty(size + packing.PADDING, np.uint8) for size in sizes.sum(axis=0)]
         for segment, lengths, ends in zip(self._segments, sizes.tolist(), sizes.cumsum(axis=0).tolist(), strict=True):
             rooms = [each.data[end - length : end] for each, length, end in zip(buffers, lengths, ends, strict=True)]
@@ -144,7 +147,7 @@ class _Alike:
         ):
             numbers = field.view(np.int64)
             places = np.flatnonzero(numbers == 0)
-            numbers += np.repeat(firsts, self.counts[bucket, :, 0])
+            numbers += np.repeat(firsts, self._counts[bucket, :, 0])
             values.take(numbers, out=column, mode="clip")
             column[places] = whole[: -packing.PADDING].view(np.uint64)
 
@@ -162,23 +165,19 @@ class Staged:
         self._parts = [_Alike(segments) for same in groups.values() for segments in same]
 
     def rows(self, bucket: int) -> int:
-        return sum(_rows(part, bucket) for part in self._parts)
+        return sum(part.rows(bucket) for part in self._parts)
 
     def whole(self, bucket: int) -> Events:
         events, start = Events.empty(self.rows(bucket)), 0
         for part in self._parts:
-            part.read(bucket, events.part(start, start := start + _rows(part, bucket)))
+            part.read(bucket, events.part(start, start := start + part.rows(bucket)))
         return events
 
     def tables(self, bucket: int) -> Iterator[pa.Table]:
         """The bucket in parts, for one that does not fit in memory."""
         for part in self._parts:
-            part.read(bucket, events := Events.empty(_rows(part, bucket)))
+            part.read(bucket, events := Events.empty(part.rows(bucket)))
             yield events.table()
-
-
-def _rows(part: _Alike, bucket: int) -> int:
-    return int(part.counts[bucket, :, 0].sum())
 
 
 def read(paths: Sequence[Path], bucket: int, buckets: int) -> Iterator[pa.Table]:
