@@ -8,7 +8,7 @@ import nightbench
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.repositories import Mirror
 from tests.programs import require
-from tests.repository import CRepository
+from tests.repository import CRepository, files_of
 
 
 @pytest.fixture
@@ -30,10 +30,6 @@ def a_dozen_more(tool):
     """The sixth does not build, and the ninth is slow."""
     authors = {9: "Ninth Author"}
     return [tool.commit(f"Change {n}", 90 if n >= 9 else 10, n != 6, authors.get(n, "Test")) for n in range(1, 13)]
-
-
-def files_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_night_names_the_slow_commit_and_its_author_and_leaves_the_clone_alone(tool, cli):

@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from packaging.utils import canonicalize_name
 
 from nightbench.experiments.commands import requirement_names
-from nightbench.harness.repositories import Mirror, UnknownRef, read_git
+from nightbench.harness.git import read_git
+from nightbench.harness.repositories import Mirror, UnknownRef
 from nightbench.harness.subjects import is_path, local_git_requirement
 from nightbench.measuring.jobs import Bench
 from nightbench.model.errors import InputError

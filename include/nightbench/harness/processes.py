@@ -23,7 +23,8 @@ import psutil
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.instruments.output import END, GAP, KeptOutput
 from nightbench.harness.locks import remove_folder, scratch_folder
-from nightbench.model.credentials import secrets_in, without_secrets
+from nightbench.harness.variables import inherited
+from nightbench.model.credentials import secrets_in
 from nightbench.model.errors import NightbenchError
 from nightbench.model.os_errors import explained
 from nightbench.model.redaction import redact
@@ -147,10 +148,12 @@ class Workspace:
     ) -> Iterator[Child]:
         """Run a command for the length of the block, then end its whole tree.
 
-        It gets `env` and this process's variables, of the secret ones only those that match a glob in `pass_env`.
+        It gets `env`, and the variables that are `inherited` with this `pass_env`.
         """
         identity = uuid.uuid4().hex[:16]
-        variables = {**without_secrets(os.environ, pass_env), **(env or {}), **self.marker, MARKER + identity: "1"}
+        # The home may lie in the user's repository, which a git in a scratch folder must not find.
+        ceiling = {"GIT_CEILING_DIRECTORIES": str(self.folder.parent)}
+        variables = {**inherited(pass_env), **ceiling, **(env or {}), **self.marker, MARKER + identity: "1"}
         with log.open("ab+") if log else closing(KeptOutput()) as output:
             try:
                 process = subprocess.Popen(

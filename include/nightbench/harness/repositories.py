@@ -2,7 +2,6 @@
 
 import logging
 import re
-import subprocess
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,16 +10,15 @@ from pathlib import Path
 
 from nightbench.harness.caches import BUILDS, REPOSITORIES, WillNotBuild, cached_folder
 from nightbench.harness.deadline import Deadline
+from nightbench.harness.git import git, read_git
 from nightbench.harness.locks import file_lock
-from nightbench.harness.processes import PROXIES, Workspace
+from nightbench.harness.processes import Workspace
 from nightbench.model.document import digest
-from nightbench.model.errors import NightbenchError, TimedOut
 from nightbench.model.experiment import Commit
 from nightbench.model.redaction import without_login
 
 log = logging.getLogger(__name__)
 
-_FOR_GIT = ("GIT_*", "SSH_*", "GH_TOKEN", "GITHUB_TOKEN", *PROXIES)
 _DEFAULT_BRANCH = "refs/nightbench/head"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _HOSTED = re.compile(r"(?:\w+://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?::\d+)?[:/](?P<path>[\w.-]+(?:/[\w.-]+)+)")
@@ -117,7 +115,6 @@ class Mirror:
         def make(folder: Path) -> None:
             self._git(folder, "init", "--quiet", "--bare")
             self._git(folder, "symbolic-ref", "HEAD", _DEFAULT_BRANCH)
-            self._git(folder, "config", "gc.auto", "0")  # a reference may be a commit that was force-pushed away
 
         return cached_folder(self.workspace.home / REPOSITORIES / digest(without_login(self.address)), make)
 
@@ -135,13 +132,7 @@ class Mirror:
             ) from None
 
     def _git(self, folder: Path, *arguments: str) -> None:
-        env = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-        try:
-            self.workspace.run("git", ["git", *arguments], self.deadline, env=env, cwd=folder, pass_env=_FOR_GIT)
-        except TimedOut:
-            raise
-        except NightbenchError as error:
-            raise WillNotBuild(str(error)) from None
+        git(folder, *arguments, deadline=self.deadline, env=self.workspace.marker)
 
     def _read(self, *arguments: str) -> str:
         return read_git(self._folder, *arguments)
@@ -156,14 +147,3 @@ class Mirror:
         found = _HOSTED.fullmatch(without_login(address).rstrip("/").removesuffix(".git"))
         page = found and _COMMIT_PAGES.get(found["host"].partition(".")[0])
         return f"https://{found['host']}/{found['path']}/{page}/" if found and page else None
-
-
-def read_git(folder: Path, *arguments: str) -> str:
-    """What a git command that only reads prints, or "" if it fails."""
-    try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", "-C", folder, *arguments], capture_output=True, check=True, timeout=300
-        )
-    except (OSError, subprocess.SubprocessError):
-        return ""
-    return done.stdout.decode(errors="replace").strip()

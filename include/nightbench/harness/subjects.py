@@ -18,8 +18,8 @@ from uv import find_uv_bin
 from nightbench.harness.caches import ENVIRONMENTS, LAST_USED, SNAPSHOTS, WillNotBuild, cached_folder
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment, inspect
+from nightbench.harness.git import edited_files, git, read_git
 from nightbench.harness.processes import PROXIES, Workspace, printable
-from nightbench.harness.repositories import read_git
 from nightbench.model.document import digest
 from nightbench.model.errors import TimedOut
 from nightbench.model.redaction import with_login, without_login
@@ -135,8 +135,12 @@ class Subjects:
             return path
         folder = self.workspace.subfolder("wheel")
         if path.is_dir():  # built from a copy, because build backends leave files in the tree
-            ignored = shutil.ignore_patterns(".venv", "venv", ".tox", ".nightbench", "__pycache__", "node_modules")
-            path = shutil.copytree(path, folder / "source", symlinks=True, ignore=ignored)
+            if (path / ".git").exists():  # a linked worktree's `.git` would lead the build's git back to the user's
+                git(folder, "clone", "--quiet", "--no-checkout", "--no-hardlinks", path, "source")
+                git(folder / "source", "read-tree", "HEAD")
+            names = ".git", ".venv", "venv", ".tox", ".nightbench", "__pycache__", "node_modules"
+            ignored = shutil.ignore_patterns(*names)
+            path = shutil.copytree(path, folder / "source", symlinks=True, ignore=ignored, dirs_exist_ok=True)
         self.uv("build", "--wheel", "--python", self.python, "--out-dir", folder, path)
         return next(folder.glob("*.whl"))
 
@@ -185,5 +189,5 @@ def local_git_requirement(requirement: str) -> str | None:
 
 def _committed(path: Path) -> str | None:
     """A git requirement for a folder that holds exactly what its last commit does."""
-    is_edited = read_git(path, "status", "--porcelain", "--untracked-files=no", ".")
-    return None if is_edited else local_git_requirement(str(path))
+    requirement = local_git_requirement(str(path))
+    return None if not requirement or edited_files(path) else requirement

@@ -13,7 +13,7 @@ from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowException
 
 from nightbench.harness.processes import end_tree
-from nightbench.model.credentials import without_secrets
+from nightbench.harness.variables import inherited
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.orchestration.links import ReportLink
 from nightbench.suites.trace.spark.submission import APPLICATION, Submission, failure
@@ -61,10 +61,8 @@ class SparkStepOperator(SparkSubmitOperator):
         alarm.start()
         try:
             # Not the hook's `env_vars`: for YARN and Kubernetes it puts those, credentials too, on the command line.
-            inherited = without_secrets(os.environ, submission.pass_env)
-            with patch.dict(
-                os.environ, {**inherited, **submission.environment, **submission.workspace.marker}, clear=True
-            ):
+            own = inherited(submission.pass_env)
+            with patch.dict(os.environ, {**own, **submission.environment, **submission.workspace.marker}, clear=True):
                 super().execute(context)
             if self._running is None:  # the alarm ended it, whatever its exit code
                 submission.deadline.check()

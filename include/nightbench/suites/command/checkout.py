@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from nightbench.harness.git import edited_files, git
 from nightbench.model.document import digest
+from nightbench.model.errors import NightbenchError
 from nightbench.suites.command.settings import CHECKOUT, CommandSettings
 
 _MOST_FILES = 2000
@@ -43,11 +44,7 @@ def _content(path: Path) -> str:
 
 
 def _git_state(folder: Path) -> list[str]:
-    def git(*arguments: str) -> bytes:
-        return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=True, timeout=60).stdout
-
     try:
-        changed = git("diff", "--name-only", "--relative", "-z", "HEAD").decode(errors="surrogateescape").split("\0")
-        return [git("rev-parse", "HEAD:./").decode(), *(_content(folder / name) for name in changed if name)]
-    except (OSError, subprocess.SubprocessError):
+        return [git(folder, "rev-parse", "HEAD:./") + "\n", *(_content(folder / name) for name in edited_files(folder))]
+    except NightbenchError:
         return []

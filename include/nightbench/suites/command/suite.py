@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nightbench.harness.repositories import read_git
+from nightbench.harness.git import read_git
 from nightbench.model.errors import InputError
 from nightbench.suites.command.checkout import checkout_digest
 from nightbench.suites.command.settings import CommandSettings
