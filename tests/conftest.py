@@ -16,6 +16,8 @@ from nightbench.harness.processes import MARKER, workspace
 from nightbench.settings.context import Context
 from nightbench.suites.contract import Job
 from tests import servers
+from tests.package_index import PackageIndex
+from tests.programs import without_root
 
 FIRST = ("orchestration/", "experiments/", "night/")
 
@@ -94,8 +96,8 @@ def cli():
 def cli_process():
     """The command line in a process of its own, with the options of subprocess.run."""
 
-    def run(*arguments, timeout=900, **options):
-        command = [sys.executable, "-m", "nightbench", *map(str, arguments)]
+    def run(*arguments, timeout=900, rootless=False, **options):
+        command = [*(without_root() if rootless else []), sys.executable, "-m", "nightbench", *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
     return run
@@ -151,6 +153,18 @@ def s3(seaweedfs, monkeypatch):
 def mailbox():
     with servers.smtp_server() as server:
         yield server
+
+
+@pytest.fixture
+def served_index(tmp_path, monkeypatch):
+    """The only package index that uv knows."""
+    with PackageIndex(tmp_path / "wheels") as index:
+        for name in [each for each in os.environ if each.startswith(("UV_INDEX", "UV_EXTRA_INDEX"))]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{index.server_port}/simple")
+        threading.Thread(target=index.serve_forever, daemon=True).start()
+        yield index
+        index.shutdown()
 
 
 @pytest.fixture

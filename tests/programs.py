@@ -25,6 +25,11 @@ def require(program, *also_in):
     return path or unavailable(f"{program} is not installed")
 
 
+def without_root():
+    """The start of a command that has no more rights than an ordinary user, though it can still read this Python."""
+    return [require("setpriv"), "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+
 def free_ports(count):
     """Below the ephemeral range, from which an outgoing connection could take one meanwhile."""
     ports = set()

@@ -1,5 +1,6 @@
 """A small Python project in git, whose `COST` says how slow it is."""
 
+import copy
 import subprocess
 import zipfile
 
@@ -17,17 +18,27 @@ description = "For tests"
 
 
 class Repository:
-    def __init__(self, parent, name="slowpoke"):
+    def __init__(self, parent, name="slowpoke", options=()):
         self.name, self.folder = name, parent / name
         self.folder.mkdir()
-        self.git("init", "--quiet", "--initial-branch=main")
+        self.git("init", "--quiet", "--initial-branch=main", *options)
+
+    def clone(self, name, *options):
+        other = copy.copy(self)
+        other.folder = self.folder.parent / name
+        self.git("clone", "--quiet", *options, self.folder.as_uri(), str(other.folder))
+        return other
+
+    @staticmethod
+    def project(name):
+        return PYPROJECT.format(name=name)
 
     def git(self, *arguments):
         command = [require("git"), "-c", "user.name=Test", "-c", "user.email=test@example.org", *arguments]
         return subprocess.run(command, cwd=self.folder, check=True, capture_output=True, text=True).stdout.strip()
 
     def write(self, cost, builds=True):
-        (self.folder / "pyproject.toml").write_text(PYPROJECT.format(name=self.name) if builds else "[broken")
+        (self.folder / "pyproject.toml").write_text(self.project(self.name) if builds else "[broken")
         (self.folder / f"{self.name}.py").write_text(f"COST = {cost}\n")
 
     def commit(self, title, cost, builds=True, author="Test"):

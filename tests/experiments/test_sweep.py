@@ -1,11 +1,7 @@
 import json
-import os
 import signal
 import subprocess
 import sys
-import threading
-from datetime import UTC, datetime, timedelta
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +16,7 @@ from nightbench.model.measurement import TIME
 from nightbench.settings.context import Context
 from nightbench.store.index import load_history
 from tests.programs import wait_until
-from tests.repository import Repository, wheel
+from tests.repository import Repository
 
 REPORT = """
 echo $(git rev-parse HEAD) >> "$CALLS"
@@ -175,44 +171,8 @@ def test_commits_with_wrong_clocks_keep_their_order(tool, cli, monkeypatch):
     assert [f"{each.time:%m-%d %H}" for each in track().origins] == ["03-01 10"] * 3 + ["04-01 10"]
 
 
-@pytest.fixture
-def index(tmp_path, monkeypatch):
-    """A package index that says when each file was uploaded."""
-    uploaded = {}
-
-    class Handler(SimpleHTTPRequestHandler):
-        def do_GET(self):
-            if not self.path.startswith("/simple/"):
-                return super().do_GET()
-            name = self.path.split("/")[2]
-            files = [
-                {"filename": file, "url": f"/wheels/{file}", "hashes": {}, "upload-time": time}
-                for file, time in uploaded.items()
-                if file.startswith(f"{name}-")
-            ]
-            self.send_response(200)
-            self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
-            self.end_headers()
-            return self.wfile.write(json.dumps({"meta": {"api-version": "1.1"}, "name": name, "files": files}).encode())
-
-        def log_message(self, *_):
-            pass
-
-    def release(name, version, day, code, requires=()):
-        wheel(tmp_path / "wheels", name, version, code, requires)
-        time = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days=day)
-        uploaded[f"{name}-{version}-py3-none-any.whl"] = time.isoformat()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        for name in [each for each in os.environ if each.startswith(("UV_INDEX", "UV_EXTRA_INDEX"))]:
-            monkeypatch.delenv(name)
-        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{server.server_port}/simple")
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield release
-        server.shutdown()
-
-
-def test_releases_stand_at_their_dates_and_one_gets_the_dependencies_of_its_day(index, configure, cli):
+def test_releases_stand_at_their_dates_and_one_gets_the_dependencies_of_its_day(served_index, configure, cli):
+    index = served_index.release
     index("base", "1", 0, "OLD = NEW = 1")
     index("lib", "1.0", 10, "from base import OLD as COST", ["base"])
     index("lib", "1.1", 20, "from base import NEW as COST", ["base"])

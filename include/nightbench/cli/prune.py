@@ -7,6 +7,7 @@ import typer
 
 from nightbench.cli.options import seconds
 from nightbench.cli.terminal import print_table, say
+from nightbench.model.errors import NightbenchError
 from nightbench.model.units import count, quantity
 
 
@@ -26,12 +27,17 @@ def command(
         for run, entries in sorted(plan.objects.items())
     } | {str(folder): size for folder, size in plan.folders.items()}
     if not sizes:
-        say("Nothing is old enough to drop.")
+        say("Nothing is old enough to drop, and the caches hold nothing beyond `prune.cache_size` that may go.")
         return
     print_table(("would drop", "size"), [(what, quantity(size, "B")) for what, size in sizes.items()])
     total = quantity(sum(sizes.values()), "B")
     if yes or (sys.stdin.isatty() and typer.confirm(f"Drop {total}?")):
-        prune(context, plan)
-        say(f"Dropped {total}.")
+        left = prune(context, plan)
+        say(f"Dropped {quantity(sum(sizes.values()) - sum(plan.folders[each] for each in left), 'B')}.")
+        if left:
+            raise NightbenchError(
+                f"{count(len(left), 'folder')} could not be dropped, such as {left[0]}: "
+                "it is in use, or holds files that this user may not delete"
+            )
     else:
         say(f"Nothing was dropped. With --yes, {total} would be.")

@@ -10,11 +10,13 @@ from nightbench.analysis.paired import PairedTally
 from nightbench.experiments.comparison import run_experiment, verdicts, with_profiles
 from nightbench.experiments.explaining import Profiles
 from nightbench.experiments.sides import NamedSide
+from nightbench.findings.needed import cache_limit
 from nightbench.harness.caches import WillNotBuild
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, BuiltSubject, alone_on_host
 from nightbench.model.errors import InputError
 from nightbench.model.experiment import Experiment
+from nightbench.model.redaction import without_login
 from nightbench.model.reproduction import command_for
 from nightbench.model.run import Preset
 from nightbench.model.subject import Package, setting_pin
@@ -48,7 +50,7 @@ def compare(
     suites, policy = [context.settings.suite(name) for name in (suite, other or suite)], context.settings.analysis
     if not other and not any(side.words for side in named):
         raise InputError("Say what to compare: a second suite, or --base and --head, or their -ref or -set forms")
-    with alone_on_host(context) as space:
+    with alone_on_host(context, cache_limit(context)) as space:
         benches = [Bench(context, each, preset, space, Deadline(each.settings.timeout)) for each in suites]
         sides = _with_their_pythons([_built(side, bench) for side, bench in zip(named, benches, strict=True)])
         start, deadline = time.monotonic(), Deadline(policy.budget if budget is None else budget)
@@ -109,6 +111,12 @@ def _with_their_pythons(sides: list[BuiltSubject]) -> list[BuiltSubject]:
 def measured_settings(suite: Suite[Any]) -> tuple[str, dict[str, object]]:
     """All that decides what a suite measures, besides its subject."""
     section: SuiteSettings = suite.settings
-    of_the_subject = {*_NOT_MEASURED, *(section.part_keys if isinstance(section, SubjectSettings) else ())}
-    own = {key: value for key, value in section if key not in of_the_subject}
+    parts = section.parts() if isinstance(section, SubjectSettings) else {}
+    part_keys = section.part_keys if isinstance(section, SubjectSettings) else ()
+    own: dict[str, object] = {}
+    for key, value in section:
+        if key not in (*_NOT_MEASURED, *part_keys):
+            own[key] = without_login(value) if isinstance(value, str) else value
+        elif isinstance(value, dict) and (rest := {k: v for k, v in value.items() if f"{key}.{k}" not in parts}):
+            own[key] = rest
     return suite.family, own

@@ -5,20 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
 from nightbench.experiments.commands import requirement_names
+from nightbench.harness.commits import GitRequirement
 from nightbench.harness.git import read_git
 from nightbench.harness.repositories import Mirror, UnknownRef
 from nightbench.harness.subjects import is_path, local_git_requirement
 from nightbench.measuring.jobs import Bench
 from nightbench.model.errors import InputError
-from nightbench.settings.changing import with_changes
-from nightbench.suites.contract import SubjectSettings, Suite
+from nightbench.suites.contract import SubjectSettings
 
-_GIT = re.compile(r"(?P<name>.* @ )?git\+(?P<address>\w+://[^/]*/[^@#]*)(@(?P<ref>[^#]*))?(?P<after>#.*)?")
 _BARE = re.compile(r"\w[\w./^~-]*")
 
 
@@ -41,7 +39,7 @@ class NamedSide:
         ]
 
     def applied(self, bench: Bench) -> Bench:
-        bench = replace(bench, suite=self._with_settings(bench))
+        bench = self._with_settings(bench)
         if not (self.requirements or self.ref or self.shared):
             return bench
         if not isinstance(section := bench.suite.settings, SubjectSettings):
@@ -58,12 +56,12 @@ class NamedSide:
             changes["subject"] = _at_ref(bench, subject, asked.ref)
         return replace(bench, suite=type(bench.suite)(bench.suite.name, section.model_copy(update=changes)))
 
-    def _with_settings(self, bench: Bench) -> Suite[SubjectSettings]:
+    def _with_settings(self, bench: Bench) -> Bench:
         if any("=" not in each for each in self.settings):
             raise InputError(f"Each --{self.side}-set must be KEY=VALUE, such as python=3.13")
         try:
-            return with_changes(
-                bench.suite, {key.strip(): value for key, _, value in (each.partition("=") for each in self.settings)}
+            return bench.with_settings(
+                {key.strip(): value for key, _, value in (each.partition("=") for each in self.settings)}
             )
         except InputError as error:
             raise InputError(f"--{self.side}-set: {error}") from None
@@ -88,7 +86,7 @@ class NamedSide:
         if canonicalize_name(word) in known or Path(word).is_file():
             return False
         found = _git_requirement(lines)
-        mirror = bench.mirror or (found and Mirror(unquote(found[1]["address"]), bench.workspace, bench.deadline))
+        mirror = bench.mirror or (found and found[1].mirror(bench.workspace, bench.deadline))
         try:
             if mirror:
                 return bool(mirror.resolve(word))
@@ -102,10 +100,10 @@ class NamedSide:
         return False
 
 
-def _git_requirement(lines: Sequence[str]) -> tuple[int, re.Match[str]] | None:
+def _git_requirement(lines: Sequence[str]) -> tuple[int, GitRequirement] | None:
     """The first of the requirements that is a git repository, with its place."""
-    matches = (_GIT.fullmatch(local_git_requirement(line) or line) for line in lines)
-    return next(((place, match) for place, match in enumerate(matches) if match), None)
+    parsed = (GitRequirement.parse(local_git_requirement(line) or line) for line in lines)
+    return next(((place, each) for place, each in enumerate(parsed) if each), None)
 
 
 def repository_of(bench: Bench) -> tuple[Mirror, str]:
@@ -118,7 +116,7 @@ def repository_of(bench: Bench) -> tuple[Mirror, str]:
             f"The {bench.suite.name} suite has no repository: set its `repo`, or put a git URL or a checkout in its "
             "`subject`"
         )
-    return Mirror(unquote(found[1]["address"]), bench.workspace, bench.deadline), found[1]["ref"] or "HEAD"
+    return found[1].mirror(bench.workspace, bench.deadline), found[1].ref
 
 
 def _at_ref(bench: Bench, subject: tuple[str, ...] | Path | None, ref: str) -> tuple[str, ...]:
@@ -128,6 +126,5 @@ def _at_ref(bench: Bench, subject: tuple[str, ...] | Path | None, ref: str) -> t
             "set its `repo`, or put a git URL or a checkout in its `subject`"
         )
     place, git = found
-    commit = Mirror(unquote(git["address"]), bench.workspace, bench.deadline).resolve(ref)
-    address = f"{git['name'] or ''}git+{git['address']}@{commit}{git['after'] or ''}"
+    address = str(git.at(git.mirror(bench.workspace, bench.deadline).resolve(ref)))
     return *subject[:place], bench.subjects.with_extras(subject[place], address), *subject[place + 1 :]

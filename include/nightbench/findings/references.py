@@ -22,7 +22,7 @@ class Background:
     """Up to and including the run. An excluded night's timings do not count, but its subject can be a reference."""
     history: History
     """The same without the excluded runs, and without the swept ones, whose changes are old news."""
-    _same_code: dict[tuple[str, str, bool], bool] = field(default_factory=dict, init=False, compare=False)
+    _same_code: dict[tuple[object, ...], bool] = field(default_factory=dict, init=False, compare=False)
     _distances: dict[tuple[str, str], int] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
@@ -39,7 +39,10 @@ class Background:
         return block.origin if block else None
 
     def same_code(self, one: Origin, other: Origin) -> bool:
-        key = one.versions, other.versions, one.circumstances.pins_python or other.circumstances.pins_python
+        key = tuple(
+            (each.suite, each.versions, each.circumstances.pins_python, each.circumstances.pins_settings)
+            for each in (one, other)
+        )
         if key not in self._same_code:
             self._same_code[key] = not self.whole.code_changes(one, other)
         return self._same_code[key]

@@ -3,14 +3,16 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from nightbench.harness import inventory
+from nightbench.harness.builds import Build
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import Command, Workspace
 from nightbench.model.redaction import without_login
@@ -23,6 +25,12 @@ class Environment:
     subject: Subject
     checkout: Path | None = None
     """The built commit, for a subject with a repository."""
+    builds: tuple[Build, ...] = field(default=(), compare=False)
+    """The cached folders that it is made of. They are not dropped while this is in use."""
+
+    @property
+    def toolchain(self) -> dict[str, str]:
+        return {name: version for each in self.builds for name, version in each.record.toolchain.items()}
 
     @property
     def site_packages(self) -> Path:
@@ -77,5 +85,5 @@ def _package(name: str, facts: dict[str, Any], pinned: bool) -> Package:
     elif "/snapshots/" in address:
         version += f" (local {address.split('/')[-2][:10]})"
     if origin.get("subdirectory"):
-        address += f"#subdirectory={origin['subdirectory']}"
+        address += f"#subdirectory={quote(origin['subdirectory'])}"
     return Package(version=version, pin=f"{name} @ {address}" if pinned else None)

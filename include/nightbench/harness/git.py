@@ -1,10 +1,12 @@
 """Runs git. Nothing else in nightbench starts it."""
 
 import subprocess
-import tempfile
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
+from urllib.parse import unquote, urlsplit
 
 from nightbench.harness.caches import WillNotBuild
 from nightbench.harness.deadline import Deadline
@@ -27,50 +29,80 @@ class GitFailed(WillNotBuild):
     """git could not be started, or exited with an error."""
 
 
-def git(
-    folder: Path, *arguments: str | Path, deadline: Deadline | None = None, env: Mapping[str, str] | None = None
-) -> str:
-    """What git prints when it runs in that folder. It runs no hook, and refreshes no index."""
-    identity, deadline = uuid.uuid4().hex[:16], deadline or Deadline(_SECONDS_TO_READ)
-    try:
-        process = subprocess.Popen(
-            ["git", *(word for each in _SETTINGS for word in ("-c", each)), "-C", folder, *arguments],
-            env={**inherited(_LOGINS), **_VARIABLES, **(env or {}), MARKER + identity: "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise GitFailed(f"Could not start git: {error.strerror}") from error
-    with process:
+@dataclass(frozen=True)
+class Git:
+    """git in one folder. It runs no hook, and refreshes no index."""
+
+    folder: Path
+    deadline: Deadline | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    settings: Sequence[tuple[str, str]] = ()
+    """They may hold secrets, so they reach git through its environment."""
+
+    def __call__(self, *arguments: str | Path) -> str:
+        """What it prints."""
+        identity, deadline = uuid.uuid4().hex[:16], self.deadline or Deadline(_SECONDS_TO_READ)
         try:
-            printed, complaints = process.communicate(timeout=deadline.remaining)
-        except subprocess.TimeoutExpired:
-            raise deadline.error() from None
-        finally:
-            if process.returncode is None:
-                end_tree(identity, process.pid)
-    if process.returncode:
-        raise GitFailed(str(exit_error("git", process.returncode, complaints, lines=12)))
-    return printed.removesuffix("\n")
+            process = subprocess.Popen(
+                ["git", *(word for each in _SETTINGS for word in ("-c", each)), "-C", self.folder, *arguments],
+                env=self._variables() | {MARKER + identity: "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise GitFailed(f"Could not start git: {error.strerror}") from error
+        with process:
+            try:
+                printed, complaints = process.communicate(timeout=deadline.remaining)
+            except subprocess.TimeoutExpired:
+                raise deadline.error() from None
+            finally:
+                if process.returncode is None:
+                    end_tree(identity, process.pid)
+        if process.returncode:
+            raise GitFailed(str(exit_error("git", process.returncode, complaints, lines=12)))
+        return printed.removesuffix("\n")
+
+    def read(self, *arguments: str) -> str:
+        """What a command that only reads prints, or "" if it fails. A partial clone fetches nothing for it."""
+        try:
+            return replace(self.with_env(GIT_NO_LAZY_FETCH="1"), deadline=None)(*arguments)
+        except NightbenchError:
+            return ""
+
+    def entries(self, pattern: str, *source: str) -> list[tuple[str, str]]:
+        """The settings whose key matches."""
+        listing = self.read("config", *source, "--null", "--get-regexp", pattern).split("\0")
+        return [(key, value) for key, _, value in (each.partition("\n") for each in listing if each)]
+
+    def with_env(self, **variables: str) -> Self:
+        return replace(self, env={**self.env, **variables})
+
+    def with_settings(self, *settings: tuple[str, str]) -> Self:
+        return replace(self, settings=(*self.settings, *settings))
+
+    def with_login_of(self, address: str) -> Self:
+        """Log in to the address's host as the address says, so that no file or command line needs to hold the login."""
+        parts = urlsplit(address) if address.startswith(("http://", "https://")) else None
+        if not parts or not parts.username:
+            return self
+        key, name = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper", f"LOGIN_{len(self.env)}"
+        login = f"username={unquote(parts.username)}\npassword={unquote(parts.password or '')}\n"
+        # The empty value turns the user's own helpers off for this host, or they would save the login.
+        return self.with_env(**{name: login}).with_settings((key, ""), (key, f'!f() {{ printf %s "${name}"; }}; f'))
+
+    def _variables(self) -> dict[str, str]:
+        variables = {**inherited(_LOGINS), **_VARIABLES, **self.env}
+        given = int(count) if (count := variables.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+        for number, (key, value) in enumerate(self.settings, given):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return variables | {"GIT_CONFIG_COUNT": str(given + len(self.settings))}
 
 
 def read_git(folder: Path, *arguments: str) -> str:
     """What a git command that only reads prints, or "" if it fails."""
-    try:
-        return git(folder, *arguments, env={"GIT_NO_LAZY_FETCH": "1"})
-    except NightbenchError:
-        return ""
-
-
-def edited_files(folder: Path) -> list[str]:
-    """The tracked files in or below the folder that differ from the last commit, by their paths from there."""
-    start = len("XY ") + len(read_git(folder, "rev-parse", "--show-prefix"))
-    # `git diff` would write the index, and the Git LFS filter its own folder.
-    with tempfile.TemporaryDirectory() as elsewhere:
-        options = "--porcelain", "-z", "--no-renames", "--untracked-files=no"
-        listing = git(folder, "-c", f"lfs.storage={elsewhere}", "status", *options, ".")
-    return [line[start:] for line in listing.split("\0") if line]
+    return Git(folder).read(*arguments)

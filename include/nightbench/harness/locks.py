@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nightbench.model.os_errors import explained
@@ -98,7 +98,20 @@ def abandoned_folders(parent: Path) -> Iterator[Path]:
 
 
 def remove_folder(folder: Path) -> None:
+    """Remove as much as this user can. Builds leave read-only folders, such as Go's module cache."""
     shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        _make_writable(folder)
+        for parent, folders, _ in os.walk(folder):
+            for name in folders:
+                _make_writable(Path(parent, name))
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _make_writable(folder: Path) -> None:
+    if not folder.is_symlink():
+        with suppress(OSError):
+            folder.chmod(0o700)
 
 
 @contextmanager

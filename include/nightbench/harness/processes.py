@@ -21,6 +21,7 @@ from typing import IO
 import psutil
 
 from nightbench.harness.deadline import Deadline
+from nightbench.harness.eviction import CacheLimit
 from nightbench.harness.instruments.output import END, GAP, KeptOutput
 from nightbench.harness.locks import remove_folder, scratch_folder
 from nightbench.harness.variables import inherited
@@ -120,6 +121,8 @@ class Workspace:
     folder: Path
     full_home: Path | None = None
     """The home, if it had no room and the folder is elsewhere."""
+    cache_limit: CacheLimit | None = None
+    """Without one, building drops nothing from the home's caches."""
 
     @property
     def home(self) -> Path:

@@ -4,26 +4,39 @@ import logging
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
-from nightbench.harness.caches import BUILDS, REPOSITORIES, WillNotBuild, cached_folder
+from nightbench.harness.builds import Build, BuildRecord, cached_build, files_below
+from nightbench.harness.caches import BUILDS, REPOSITORIES, Lease, WillNotBuild, leased_folder
+from nightbench.harness.checkouts import check_out, copy_objects, submodules
+from nightbench.harness.clones import Clone
 from nightbench.harness.deadline import Deadline
-from nightbench.harness.git import git, read_git
+from nightbench.harness.git import Git, GitFailed
+from nightbench.harness.links import commit_page
 from nightbench.harness.locks import file_lock
 from nightbench.harness.processes import Workspace
+from nightbench.harness.toolchain import toolchain
 from nightbench.model.document import digest
 from nightbench.model.experiment import Commit
-from nightbench.model.redaction import without_login
+from nightbench.model.redaction import with_login, without_login
 
 log = logging.getLogger(__name__)
 
+CHECKOUT = "checkout"
+"""The folder of a build that holds the commit's files."""
+
 _DEFAULT_BRANCH = "refs/nightbench/head"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_HOSTED = re.compile(r"(?:\w+://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?::\d+)?[:/](?P<path>[\w.-]+(?:/[\w.-]+)+)")
-_COMMIT_PAGES = {"github": "commit", "gitlab": "-/commit", "codeberg": "commit", "bitbucket": "commits"}
-"""By the first word of a host's name."""
+_OTHER_HASH = re.compile(r"mismatched algorithms: client \w+; server (\w+)")
+_OUT_OF_REACH = re.compile(
+    r"could not read (from remote|username|password)|authentication failed|unable to access|repository .*not found"
+    r"|does not appear to be a git repository|unable to (connect|look up)",
+    re.IGNORECASE,
+)
+_WHOLE_HISTORY = "--depth=2147483647"
 
 
 class UnknownRef(WillNotBuild):
@@ -50,13 +63,17 @@ class Mirror:
         with suppress(UnknownRef):
             self._fetch(f"+HEAD:{_DEFAULT_BRANCH}")
         # A pull request's commits are under no branch.
-        is_outside = _FULL_ID.fullmatch(ref) or re.fullmatch(r"(refs/)?(pull|merge-requests)/\d+/\w+", ref)
+        is_outside = _FULL_ID.fullmatch(ref) or re.fullmatch(r"refs/[\w./-]+|(pull|merge-requests)/\d+/\w+", ref)
         if is_outside and not (_FULL_ID.fullmatch(ref) and self._commit_of(ref)):
             with suppress(WillNotBuild):
                 self._fetch(f"+{ref}:refs/{ref.removeprefix('refs/') if '/' in ref else 'nightbench/asked'}")
         if found := self._commit_of(ref) or self._commit_of(f"origin/{ref}"):
             return found
-        branches = self._read(
+        if _FULL_ID.fullmatch(ref):
+            raise UnknownRef(
+                f"{without_login(self.address)} has no commit {ref[:10]}: a force-push may have dropped it"
+            )
+        branches = self._git.read(
             "for-each-ref", "--count=8", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads"
         )
         raise UnknownRef(
@@ -66,84 +83,163 @@ class Mirror:
 
     def commits(self, base: str | None, head: str) -> list[tuple[Commit, datetime]]:
         """The first-parent commits after base and up to head, with their times. Empty if base is no ancestor."""
-        span = (
-            ["--ancestry-path", f"{self.resolve(base)}..{self.resolve(head)}"] if base else ["-1", self.resolve(head)]
-        )
-        return self._log(*span)
+        if not base:
+            return self._log("-1", self.resolve(head))
+        old, new = self.resolve(base), self.resolve(head)
+        return self._log(f"{old}..{new}") if self._git.read("merge-base", old, new) == old else []
 
     def ancestry(self, head: str) -> list[tuple[Commit, datetime]]:
         """The first-parent commits from the very first up to head, with their times."""
         return self._log(self.resolve(head))
 
+    def parent(self, commit: str) -> str:
+        """Its first one."""
+        return self._commit_of(f"{commit}^")
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self._git.folder / "shallow").exists()
+
+    @property
+    def caveat(self) -> str:
+        """The end of a sentence that says that one commit is no ancestor of another."""
+        return ", as far as a shallow clone shows: run `git fetch --unshallow` in it" if self.is_shallow else ""
+
+    def built(self, commit: str, build: str | None, variables: Mapping[str, str], pass_env: Collection[str]) -> Path:
+        """A checkout of the commit in which the build has run."""
+        return self.build(commit, build, variables, pass_env).folder / CHECKOUT
+
+    def build(
+        self,
+        commit: str,
+        line: str | None,
+        variables: Mapping[str, str],
+        pass_env: Collection[str] = (),
+        not_before: datetime | None = None,
+    ) -> Build:
+        """Check the commit out and run the line there, unless a build that was made since `not_before` is cached."""
+
+        def make(folder: Path) -> BuildRecord:
+            log.info("%s %s at %s", "Building" if line else "Checking out", self.name, commit[:10])
+            checkout, start = folder / CHECKOUT, datetime.now(UTC)
+            self.check_out(commit, checkout)
+            sources = list(files_below(checkout))
+            if line:
+                command = ["/bin/sh", "-c", line]
+                with self.workspace.start(command, env=variables, cwd=checkout, pass_env=pass_env) as child:
+                    if child.wait(self.deadline):
+                        failure = child.failure("Its `build`", lines=12)
+                        raise WillNotBuild(
+                            f"{self.name} will not build at {commit[:10]}: correct `build` or the ref. {failure}"
+                        )
+            return BuildRecord(time=start, toolchain=toolchain(sources, checkout, variables, self.workspace))
+
+        # The worker's own PATH comes after the subject's, and may change without calling for a new build.
+        chosen = {**variables, "PATH": variables.get("PATH", "").partition(":")[0]}
+        name = f"{commit[:10]}-{digest(without_login(self.address), commit, line, chosen)}"
+        return cached_build(
+            self.workspace.home / BUILDS / name,
+            make,
+            self.workspace,
+            not_before=not_before,
+            products=lambda folder: list(files_below(folder / CHECKOUT)),
+        )
+
+    def check_out(self, commit: str, folder: Path, *, with_files: bool = True) -> None:
+        """Make the folder a repository of its own at that commit, with its submodules and its files in Git LFS."""
+        self.resolve(commit)
+        checkout = replace(self._git, folder=folder)
+        check_out(self._git.folder, commit, checkout, self.address, self._clone, with_files=with_files)
+        for path, address, its_commit in submodules(checkout) if with_files else ():
+            own = self._clone and Clone(self._clone.folder / path)
+            # The user's own copy also has the commits that were not pushed.
+            if own and (own.folder / ".git").exists() and own.git.read("cat-file", "-t", its_commit):
+                address = str(own.folder)
+            elif not self._clone and address.startswith(("/", "file://")):
+                raise WillNotBuild(f"The submodule {path} of {self.name} is a local path, which git does not allow")
+            logins = [self.address, (self._clone and self._clone.upstream) or ""]
+            try:
+                replace(self, address=with_login(address, logins)).check_out(its_commit, folder / path)
+            except WillNotBuild as error:
+                raise WillNotBuild(f"The submodule {path} of {self.name} can't be checked out. {error}") from None
+
     def _log(self, *span: str) -> list[tuple[Commit, datetime]]:
-        listing = self._read("log", "--first-parent", "--reverse", "-z", "--format=%H%n%cI%n%aN%n%s", *span)
-        page = self._commit_page()
+        listing = self._git.read("log", "--first-parent", "--reverse", "-z", "--format=%H%n%cI%n%aN%n%s", *span)
+        page = commit_page((self._clone.upstream or "") if self._clone else self.address)
         return [
             (Commit(id=key, title=title, author=author, link=page and page + key), datetime.fromisoformat(time))
             for key, time, author, title in (each.split("\n", 3) for each in listing.split("\0") if each)
         ]
 
-    def built(self, commit: str, build: str | None, variables: Mapping[str, str], pass_env: Collection[str]) -> Path:
-        """A checkout of the commit in which the build has run. It is made once, and kept until it is pruned."""
+    @cached_property
+    def _clone(self) -> Clone | None:
+        path = Path(self.address.removeprefix("file://"))
+        return Clone(path.parent if path.name == ".git" else path) if path.is_absolute() else None
 
-        def make(folder: Path) -> None:
-            log.info("Building %s at %s", self.name, commit[:10])
-            checkout = folder / "checkout"
-            self._git(folder, "clone", "--quiet", "--no-checkout", str(self._folder), checkout.name)
-            self._git(checkout, "checkout", "--quiet", "--detach", commit)
-            if (checkout / ".gitmodules").exists():
-                self._git(checkout, "remote", "set-url", "origin", without_login(self.address))
-                self._git(checkout, "submodule", "--quiet", "update", "--init", "--recursive")
-            if not build:
-                return
-            with self.workspace.start(
-                ["/bin/sh", "-c", build], env=variables, cwd=checkout, pass_env=pass_env
-            ) as child:
-                if child.wait(self.deadline):
-                    failure = child.failure("Its `build`", lines=12)
-                    raise WillNotBuild(
-                        f"{self.name} will not build at {commit[:10]}: correct `build` or the ref. {failure}"
-                    )
+    @cached_property
+    def _lease(self) -> Lease:
+        return leased_folder(self.workspace.home / REPOSITORIES / digest(without_login(self.address)), _start)
 
-        # The worker's own PATH comes after the subject's, and may change without calling for a new build.
-        chosen = {**variables, "PATH": variables.get("PATH", "").partition(":")[0]}
-        name = f"{commit[:10]}-{digest(without_login(self.address), commit, build, chosen)}"
-        return cached_folder(self.workspace.home / BUILDS / name, make) / "checkout"
-
-    @property
-    def _folder(self) -> Path:
-        def make(folder: Path) -> None:
-            self._git(folder, "init", "--quiet", "--bare")
-            self._git(folder, "symbolic-ref", "HEAD", _DEFAULT_BRANCH)
-
-        return cached_folder(self.workspace.home / REPOSITORIES / digest(without_login(self.address)), make)
+    @cached_property
+    def _git(self) -> Git:
+        git = Git(self._lease.folder, self.deadline, self.workspace.marker)
+        git = git.with_settings(("safe.bareRepository", "all")).with_login_of(self.address)
+        if clone := self._clone:
+            return git.with_settings(*clone.logins).with_login_of(clone.promisor or clone.upstream or "")
+        return git
 
     def _fetch(self, *refs: str) -> None:
-        options = ["--quiet", "--prune", "--update-shallow", "--no-write-fetch-head"]
-        folder = self._folder
+        git, options = self._git, ["--quiet", "--prune", "--update-shallow", "--no-write-fetch-head"]
+        if self._clone:  # serving a fetch runs nothing from the repository's settings, whoever owns it
+            options.append("--upload-pack=git -c safe.directory='*' upload-pack")
         try:
-            with file_lock(folder / "fetching"):
-                self._git(folder, "fetch", *options, "--", self.address, *refs)
-        except WillNotBuild as error:
+            with file_lock(git.folder / "fetching"):
+                _remove_what_a_kill_left(git.folder)
+                if self._clone and self._clone.promisor:
+                    _copy_partial_clone(self._clone, git)
+                elif self.is_shallow:
+                    options.append(_WHOLE_HISTORY)
+                git("fetch", *options, "--", without_login(self.address), *refs)
+        except GitFailed as error:
+            if other := _OTHER_HASH.search(str(error)):
+                remade = leased_folder(git.folder, lambda folder: _start(folder, other[1]), lambda _: False)
+                vars(self)["_lease"] = remade
+                return self._fetch(*refs)
             if "couldn't find remote ref" in str(error):
                 raise UnknownRef(str(error)) from None
-            raise WillNotBuild(
-                f"{without_login(self.address)} can't be fetched; check the address and git's login. {error}"
-            ) from None
-
-    def _git(self, folder: Path, *arguments: str) -> None:
-        git(folder, *arguments, deadline=self.deadline, env=self.workspace.marker)
-
-    def _read(self, *arguments: str) -> str:
-        return read_git(self._folder, *arguments)
+            remedy = "; check the address and git's login" if _OUT_OF_REACH.search(str(error)) else ""
+            raise WillNotBuild(f"{without_login(self.address)} can't be fetched{remedy}. {error}") from None
+        return None
 
     def _commit_of(self, ref: str) -> str:
-        return self._read("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        return commit_in(self._git, ref)
 
-    def _commit_page(self) -> str | None:
-        """The start of a commit's web address. A local clone has that of its origin."""
-        local = Path(self.address.removeprefix("file://"))
-        address = read_git(local, "config", "remote.origin.url") if local.is_absolute() else self.address
-        found = _HOSTED.fullmatch(without_login(address).rstrip("/").removesuffix(".git"))
-        page = found and _COMMIT_PAGES.get(found["host"].partition(".")[0])
-        return f"https://{found['host']}/{found['path']}/{page}/" if found and page else None
+
+def commit_in(repository: Git, ref: str) -> str:
+    """The commit that the ref stands for, or "" if the repository lacks it."""
+    return repository.read("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def _start(folder: Path, algorithm: str = "sha1") -> None:
+    Git(folder)("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
+    Git(folder)("--git-dir=.", "symbolic-ref", "HEAD", _DEFAULT_BRANCH)
+
+
+def _copy_partial_clone(clone: Clone, mirror: Git) -> None:
+    """It can't serve a fetch, for which it would first fetch what it lacks. Then a fetch needs only to move refs."""
+    copy_objects(clone.path("objects"), mirror.folder / "objects", link=False)
+    mirror("config", "remote.upstream.promisor", "true")
+    mirror("config", "remote.upstream.url", without_login(clone.promisor or ""))
+    files = clone.path("shallow"), mirror.folder / "shallow"
+    its_ends, our_ends = (each.read_text().split() if each.exists() else [] for each in files)
+    if ends := {*its_ends, *(each for each in our_ends if not commit_in(clone.git, each))}:
+        files[1].write_text("".join(f"{each}\n" for each in sorted(ends)))
+    else:
+        files[1].unlink(missing_ok=True)
+
+
+def _remove_what_a_kill_left(mirror: Path) -> None:
+    """Only the holder of the mirror's own lock writes there, so any lock or half-written pack of git's is stale."""
+    for pattern in ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*", "objects/pack/*.keep"):
+        for path in mirror.glob(pattern):
+            path.unlink(missing_ok=True)

@@ -46,13 +46,15 @@ def describe(suite: Suite[Any], run: Run, job: Job) -> Circumstances:
         "openssl": ssl.OPENSSL_VERSION.split()[1],
         "libz": zlib.ZLIB_RUNTIME_VERSION,
     }
+    unused = {name: package.version for name, package in subject.packages.items() if not package.pin}
     return Circumstances(
         rebuildable=rebuildable,
         pins_python="python" in (subject.parts or {}),
+        pins_settings=True,
         frozen=bool(frozen_subject(suite)),
         benchmarks=suite.benchmarks_version() if is_pinned else None,
         scope=None if run.only else run.preset if suite.scales_with_preset else "any",
-        system=system | {name: package.version for name, package in subject.packages.items() if not package.pin},
+        system=system | job.environment.toolchain | unused,
     )
 
 

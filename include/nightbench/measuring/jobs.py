@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from nightbench.harness.caches import WillNotBuild
 from nightbench.harness.deadline import Deadline, graceful_termination
 from nightbench.harness.environment import Environment
+from nightbench.harness.eviction import CacheLimit
 from nightbench.harness.locks import host_lock
 from nightbench.harness.processes import Workspace, workspace
-from nightbench.harness.repositories import Mirror
+from nightbench.harness.repositories import CHECKOUT, Mirror
 from nightbench.harness.subjects import Subjects
-from nightbench.model.credentials import secrets_in
+from nightbench.measuring.parts import real_value, stored_parts
 from nightbench.model.measurement import Measurement
 from nightbench.model.run import Preset
 from nightbench.model.subject import Package, setting_pin, split_pins
@@ -42,13 +43,16 @@ class Bench:
     as_of: datetime | None = None
     """The date whose packages a subject is built from. By default, today."""
     one_sample: bool = False
+    not_before: datetime | None = None
+    """What was built earlier is built afresh."""
 
     @cached_property
     def subjects(self) -> Subjects:
         section = self.suite.settings
         subject, python = (section.subject, section.python) if isinstance(section, SubjectSettings) else (None, None)
         home, secrets = self.context.settings.home, section.pass_env or ()
-        return Subjects(home, self.workspace, self.deadline, self.subject or subject, secrets, python, self.as_of)
+        configured = self.subject or subject
+        return Subjects(home, self.workspace, self.deadline, configured, secrets, python, self.as_of, self.not_before)
 
     @property
     def mirror(self) -> Mirror | None:
@@ -72,19 +76,19 @@ class Bench:
         return BuiltSubject(bench, bench._with_parts(environment))
 
     def with_parts_of(self, pins: Mapping[str, str]) -> "Bench":
-        return replace(self, suite=with_changes(self.suite, dict.fromkeys(self.parts(), "") | split_pins(pins)[1]))
+        return self.with_settings(dict.fromkeys(self.parts(), "") | split_pins(pins)[1])
+
+    def with_settings(self, changes: Mapping[str, str]) -> "Bench":
+        """A value may be the fingerprint that `parts` gave for it."""
+        values = {key: real_value(self.context, self.suite, key, text) for key, text in changes.items()}
+        return replace(self, suite=with_changes(self.suite, values))
 
     def parts(self) -> dict[str, str]:
-        """Pins are stored, so a setting that holds a secret is no part: both sides get today's value."""
-        parts = self.suite.settings.parts() if isinstance(self.suite.settings, SubjectSettings) else {}
-        return {
-            key: text
-            for key, text in parts.items()
-            if not secrets_in({key: text}) and self.context.redact(text) == text
-        }
+        """The settings that belong to the subject, as they are stored."""
+        return stored_parts(self.context, self.suite)
 
     def _with_parts(self, environment: Environment) -> Environment:
-        section, values, checkout = self.suite.settings, self.parts(), None
+        section, values = self.suite.settings, self.parts()
         names, versions = {"build": "build command"}, {}
         if python := values.get("python"):
             versions["python"] = environment.subject.python
@@ -92,15 +96,16 @@ class Bench:
         if mirror := self.mirror:
             values["ref"] = commit = mirror.resolve(section.parts()["ref"])
             names["ref"], versions["ref"] = mirror.name, commit[:10]
-            variables = section.build_variables() | environment.variables
-            checkout = mirror.built(commit, section.parts().get("build"), variables, section.pass_env or ())
+            line, variables = section.parts().get("build"), section.build_variables() | environment.variables
+            built = mirror.build(commit, line, variables, section.pass_env or (), self.not_before)
+            environment = replace(environment, checkout=built.folder / CHECKOUT, builds=(*environment.builds, built))
         parts = {
             names.get(key, key.removeprefix("spark_conf.")): Package(
                 version=versions.get(key, text), pin=setting_pin(key, text)
             )
             for key, text in values.items()
         }
-        return Environment(environment.python, environment.subject.but(parts=parts), checkout)
+        return replace(environment, subject=environment.subject.but(parts=parts))
 
     def measure(self, job: Job) -> Generator[Event]:
         """What the suite yields, with its rules applied."""
@@ -148,7 +153,7 @@ class BuiltSubject(NamedTuple):
 
 
 @contextmanager
-def alone_on_host(context: Context) -> Iterator[Workspace]:
+def alone_on_host(context: Context, cache_limit: CacheLimit | None = None) -> Iterator[Workspace]:
     """Timed work runs inside this: one at a time, and with nothing left behind."""
     with graceful_termination(), host_lock(context.settings.host_lock), workspace(context.settings.home) as space:
-        yield space
+        yield replace(space, cache_limit=cache_limit)

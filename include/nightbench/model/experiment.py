@@ -11,7 +11,10 @@ from nightbench.model.series import Series
 from nightbench.model.subject import Subject, VersionChange
 
 Verdict = Literal["worse", "better", "same", "cleared", "inconclusive"]
-Outcome = Literal["undecided", "cleared", "worse", "better", "no base"]
+CaseOutcome = Literal["undecided", "bounded", "cleared", "worse", "better"]
+LOOSE_BOUND = 0.10
+"""The slowdown that a bounded case rules out."""
+Outcome = Literal[CaseOutcome, "no base"]
 """Of screening a case. `no base` means that its reference can't be built, or can't run it."""
 
 Case = tuple[str, str]

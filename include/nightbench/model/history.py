@@ -13,7 +13,7 @@ from nightbench.model.profile import ProfileHeader
 from nightbench.model.result import Result, Status, rank
 from nightbench.model.run import Trigger
 from nightbench.model.series import Series, series_id
-from nightbench.model.subject import Circumstances, VersionChange, version_changes
+from nightbench.model.subject import Circumstances, VersionChange, version_changes, was_left_out
 
 Floats = NDArray[np.float64]
 
@@ -180,20 +180,36 @@ class History:
         blocks = (block for (its_run, _), block in self.blocks.items() if its_run == run)
         return [f"{number:016x}" for block in blocks for number in block.series.tolist()]
 
+    def versions_of(self, origin: Origin) -> dict[str, str]:
+        """The versions in a subject. Settings that it did not record are taken to be as they were first recorded."""
+        first = self.stand_in_for(origin)
+        later = self.versions[first.versions] if first else {}
+        return {name: each for name, each in later.items() if was_left_out(name, each)} | self.versions[origin.versions]
+
+    def stand_in_for(self, origin: Origin) -> Origin | None:
+        """If the result did not record all its settings: the suite's first one that did."""
+        is_whole = origin.circumstances.pins_settings or origin.trigger == "import"
+        return None if is_whole else self._first_to_pin_settings.get(origin.suite)
+
+    @cached_property
+    def _first_to_pin_settings(self) -> dict[str, Origin]:
+        newest_first = sorted(self.origins, key=lambda each: each.attempt, reverse=True)
+        return {each.suite: each for each in newest_first if each.circumstances.pins_settings}
+
     def code(self, origin: Origin) -> dict[str, str]:
         """The versions in a subject, without Python's."""
         return {name: version for name, version in self.versions[origin.versions].items() if name != "python"}
 
     def code_changes(self, before: Origin, after: Origin) -> tuple[VersionChange, ...]:
         """What differs between two subjects. Python counts if either chose it: rebuilding keeps the present one."""
-        found = version_changes(self.versions[before.versions], self.versions[after.versions])
+        found = version_changes(self.versions_of(before), self.versions_of(after))
         counts_python = before.circumstances.pins_python or after.circumstances.pins_python
         return tuple(each for each in found if counts_python or each.package != "python")
 
     def changes(self, before: Origin, after: Origin) -> tuple[VersionChange, ...]:
         """Everything that is known to differ between two results: versions first, then the circumstances."""
         old, new = before.circumstances, after.circumstances
-        found = version_changes(self.versions[before.versions], self.versions[after.versions])
+        found = version_changes(self.versions_of(before), self.versions_of(after))
         if "import" in (before.trigger, after.trigger):  # other tools record less, and less exactly
             found = tuple(each for each in found if each.base and each.head and not _is_start_of(each.base, each.head))
         if old.benchmarks and new.benchmarks:

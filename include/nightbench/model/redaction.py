@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 _ADDRESS = re.compile(r"[a-z+]+://[^\s'\"]+")
 _LOGIN = re.compile(r"(?<=://)(?:(?<!ssh://)[^/\s'\"]+|[^/\s'\":]*:[^/\s'\"]+)@")  # a bare SSH user is no secret
 _QUERY = re.compile(r"(https?://[^\s'\"?]+)\?[^\s'\"#]*=[^\s'\"#]*")
-_SHORTEST_SECRET = 6  # masking anything shorter would blank out ordinary words and numbers
+SHORTEST_SECRET = 6  # masking anything shorter would blank out ordinary words and numbers
 
 
 def without_login(text: str) -> str:
@@ -31,6 +31,6 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     # A secret may be printed as JSON, and one of several lines may be printed in part.
     spellings = {each.strip() for secret in secrets for each in (secret, json.dumps(secret)[1:-1], *secret.split("\n"))}
     for secret in sorted(spellings, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
+        if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, "***")
     return without_login(text).encode(errors="replace").decode()

@@ -36,7 +36,7 @@ def absolute_path(value: object, info: ValidationInfo) -> object:
         raise ValueError("it is empty")
     if "://" in str(value):
         if urlsplit(str(value)).password:
-            raise ValueError("the address holds a password; secrets belong in the environment or a connection")
+            raise ValueError("the address holds a password, which would be stored: give the login apart from it")
         return str(value)
     base = Path.cwd() if isinstance(value, FromEnvironment) or not info.context else info.context["folder"]
     return os.path.normpath(base / Path(value).expanduser())

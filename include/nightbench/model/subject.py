@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from nightbench.model.document import Value
 
+HIDDEN = "hidden:"
+"""Starts the fingerprint that is stored in place of a value which may hold a secret."""
 _SETTING = "set "
 
 
@@ -19,11 +21,39 @@ def split_pins(pins: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]
     return packages, {key: value for key, _, value in others}
 
 
+def was_left_out(name: str, version: str) -> bool:
+    """Whether a result from before `Circumstances.pins_settings` may lack this part although it had the setting."""
+    return name.startswith("env.") or name == "build command" or version.startswith(HIDDEN)
+
+
+class Snapshot(Value):
+    """Why a local path was kept as a wheel, and not pinned to a commit."""
+
+    below: str | None = None
+    """The requirement for its last commit, if it is in a repository that git reads."""
+    files: tuple[str, ...] = ()
+    edited: int = 0
+    """The first of the tracked files that differ from that commit, and how many do."""
+    obstacle: str = ""
+    """Why git does not read its repository."""
+
+    @property
+    def edits(self) -> str:
+        more = f" and {self.edited - 3} more" if self.edited > 3 else ""
+        return f"uncommitted changes to {', '.join(self.files[:3])}{more}"
+
+    def __str__(self) -> str:
+        if self.obstacle:
+            return f"git does not read its repository ({self.obstacle})"
+        return f"it has {self.edits}" if self.files else "git does not track it"
+
+
 class Package(Value):
     version: str
     """With the commit or the content's digest appended, for one that is not a release."""
     pin: str | None = None
     """The requirement that installs exactly this again. None for a package that the suite does not use."""
+    snapshot: Snapshot | None = None
 
 
 class Subject(Value):
@@ -39,6 +69,12 @@ class Subject(Value):
     @property
     def pins(self) -> dict[str, str]:
         return {name: package.pin for name, package in self._pinned.items() if package.pin}
+
+    @property
+    def snapshots(self) -> list[str]:
+        """A sentence for each package that could be pinned to a commit, and is not."""
+        kept = {name: each.snapshot for name, each in self.packages.items()}
+        return [f"{name} is a snapshot, since {why}." for name, why in kept.items() if why and why != Snapshot()]
 
     @property
     def _pinned(self) -> dict[str, Package]:
@@ -88,6 +124,8 @@ class Circumstances(Value):
     """Whether the subject can be built again later, so that experiments decide about its changes."""
     pins_python: bool = False
     """Whether Python is a part of the subject. Otherwise it belongs to the machine."""
+    pins_settings: bool = False
+    """Whether `env`, and the settings that may hold a secret, are among the subject's parts."""
     frozen: bool = False
     """Whether the settings let the subject never change."""
     benchmarks: str | None = None

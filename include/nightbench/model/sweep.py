@@ -31,6 +31,7 @@ class DatedRevision(Value):
     package: str = ""
     version: str = ""
     commit: Commit | None = None
+    yanked: bool = False
 
     @property
     def key(self) -> str:
@@ -41,7 +42,7 @@ class DatedRevision(Value):
         return self.commit.id[:10] if self.commit else f"{self.package} {self.version}"
 
     def __str__(self) -> str:
-        return str(self.commit) if self.commit else self.name
+        return str(self.commit) if self.commit else self.name + (" (yanked)" if self.yanked else "")
 
 
 class ConfirmedStep(Value):

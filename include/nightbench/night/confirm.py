@@ -10,6 +10,7 @@ from nightbench.experiments.failures import NewFailures, new_failures, trace_fai
 from nightbench.experiments.lab import BenchLab
 from nightbench.experiments.repeating import repeat_suspects
 from nightbench.experiments.screening import Screening, to_screen
+from nightbench.findings.needed import cache_limit
 from nightbench.findings.references import Background
 from nightbench.findings.replay import Replay
 from nightbench.findings.screened import Screenings
@@ -62,7 +63,7 @@ def confirm(context: Context, run: Run, suites: Collection[str] | None = None) -
         *((name, partial(_screen, background)) for name in sorted(sizes, key=sizes.__getitem__) if sizes[name]),
     ]
     if work:
-        with alone_on_host(context) as space:
+        with alone_on_host(context, cache_limit(context)) as space:
             budget = Deadline(policy.budget)
             for number, (name, do) in enumerate(work):
                 share = Deadline(budget.remaining / (len(work) - number))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from nightbench.findings.needed import cache_limit
 from nightbench.findings.replay import current_ledger
 from nightbench.harness.deadline import Deadline, enforced
 from nightbench.harness.testbed import describe_testbed
@@ -33,7 +34,10 @@ def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[
     memory = history.without([run.id, *current_ledger(context.store).excluded]).memory(name)
     deployment = context.store.deployment()
 
-    with alone_on_host(context) as space, journalled(context, _blank(context, run, name)) as journal:
+    with (
+        alone_on_host(context, cache_limit(context)) as space,
+        journalled(context, _blank(context, run, name)) as journal,
+    ):
         log.info("Measuring %s (%s)", name, run.preset)
         bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout), deployment)
         try:

@@ -1,5 +1,6 @@
 """Checks what a night needs on this machine. Each check says what it found, or raises with the remedy."""
 
+import os
 import shutil
 import statistics
 import time
@@ -9,9 +10,11 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Literal
 
+from nightbench.harness.clones import Clone
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import Workspace
 from nightbench.harness.profiling import check_profiler
+from nightbench.harness.subjects import local_path
 from nightbench.harness.testbed import describe_testbed
 from nightbench.measuring.circumstances import frozen_subject
 from nightbench.measuring.jobs import Bench
@@ -101,13 +104,22 @@ def _ptrace(space: Workspace) -> str:
 
 def _suite(context: Context, space: Workspace, name: str) -> str:
     bench = Bench(context, context.settings.suite(name), "smoke", space, Deadline(600))
-    found = bench.suite.diagnose(bench.job(bench.configured_subject())) or "Its subject is ready"
+    environment = bench.configured_subject()
+    found = ". ".join([bench.suite.diagnose(bench.job(environment)) or "Its subject is ready", *_of_other_users(bench)])
     caveats = [frozen] if (frozen := frozen_subject(bench.suite)) else []
+    caveats += [f"{each} Only this worker can build it again" for each in environment.subject.snapshots]
     if isinstance(bench.suite.settings, CommandSettings) and bench.suite.settings.inherits_secrets:
         caveats.append(f"Its command gets every secret of this worker: set `suites.{name}.pass_env`, even to []")
     if caveats:
         raise Caveat(". ".join([found, *caveats]))
     return found
+
+
+def _of_other_users(bench: Bench) -> Iterator[str]:
+    lines = bench.subjects.configured if isinstance(bench.subjects.configured, tuple) else ()
+    for path in filter(None, map(local_path, [*lines, bench.mirror.address if bench.mirror else ""])):
+        if (clone := Clone(path)).owner not in (None, os.getuid()) and clone.git.settings:
+            yield f"{path} belongs to another user, and is read without `safe.directory`, since its code is run anyway"
 
 
 def _mail(context: Context) -> str:

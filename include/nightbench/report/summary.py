@@ -113,7 +113,7 @@ def _suite(result: Result, history: History, standings: dict[str, Standing]) -> 
         seconds=round((result.finished - result.started).total_seconds(), 1),
         testbed=result.testbed.name,
         earlier_testbed=earlier[-1].testbed if is_new_testbed else None,
-        changes=version_changes(history.versions[earlier[-1].versions], result.subject.versions) if comparable else (),
+        changes=version_changes(history.versions_of(earlier[-1]), result.subject.versions) if comparable else (),
         readings=tuple(_reading(each, result, history, standings) for each in result.measurements),
     )
 

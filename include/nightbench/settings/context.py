@@ -11,6 +11,7 @@ from nightbench.model.redaction import redact
 from nightbench.settings import Settings, load_settings
 from nightbench.store.access import S3Access, open_objects
 from nightbench.store.store import Store
+from nightbench.suites.contract import SuiteSettings
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,13 @@ class Context:
 
         s3 = settings.s3.with_connection(look_up)
         return cls(settings, Store(open_objects(settings.store_location, s3)), s3, look_up, secrets)
+
+    @property
+    def known_secrets(self) -> set[str]:
+        """Without the values that are only masked in case they are one."""
+        sections = self.settings.suites.values()
+        certain = secrets_in(os.environ).union(*map(SuiteSettings.secrets, sections))
+        return self.secrets.difference(*(each.secrets() for each in sections)) | certain
 
     def redact(self, text: str) -> str:
         return redact(text, self.secrets)

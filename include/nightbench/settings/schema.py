@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BaseModel, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, ByteSize, Field, SecretStr
 
 from nightbench.analysis.settings import AnalysisSettings
 from nightbench.model.errors import InputError
@@ -48,6 +48,8 @@ class AirflowSettings(Section):
 class PruneSettings(Section):
     artifacts: Duration = 90 * 86400
     environments: Duration = 30 * 86400
+    cache_size: ByteSize = ByteSize(20 * 10**9)
+    """What the home's environments, builds, mirrors and snapshots may take together."""
 
 
 class Settings(Section):

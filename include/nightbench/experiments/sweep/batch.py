@@ -10,6 +10,7 @@ from nightbench.experiments.sweep.narrowing import Narrowing
 from nightbench.experiments.sweep.planning import check_request, plan_sweep
 from nightbench.experiments.sweep.points import lacks_points, store_points
 from nightbench.experiments.sweep.records import SweepRecords
+from nightbench.findings.needed import cache_limit
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, alone_on_host
 from nightbench.model.sweep import Sweep, SweepRequest
@@ -30,7 +31,7 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
     check_request(context.settings, request)
     context.store.objects.check()
     suite = context.settings.suite(request.suite)
-    with alone_on_host(context) as space:
+    with alone_on_host(context, cache_limit(context)) as space:
         records, batch, memory = SweepRecords(context, request), Deadline(seconds), dict[str, str]()
         deadline = Deadline(suite.settings.timeout)
         bench = Bench(context, suite, request.preset, space, deadline, memory=memory, one_sample=True)

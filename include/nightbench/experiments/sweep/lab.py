@@ -90,17 +90,22 @@ class SweepLab:
                 break
         if not tries:
             raise errors[0]
-        self._built[revision.key], record, stint = max(tries, key=lambda each: len(each[2].measurements))
+        built, record, stint = max(tries, key=lambda each: len(each[2].measurements))
+        self._hold(revision, built)
         return record, stint
 
     def _rebuilt(self, revision: DatedRevision, record: RevisionRecord) -> BuiltSubject:
         if revision.key not in self._built:
             bench = replace(self.bench, deadline=self._deadline())
             with enforced(bench.deadline):
-                self._built[revision.key] = rebuilt(
-                    of_its_day(bench, revision) if record.of_its_day else bench, record.subject
+                self._hold(
+                    revision, rebuilt(of_its_day(bench, revision) if record.of_its_day else bench, record.subject)
                 )
         return self._built[revision.key]
+
+    def _hold(self, revision: DatedRevision, built: BuiltSubject) -> None:
+        """Only the last is held, so that the caches may drop the others."""
+        self._built = {revision.key: built}
 
     def _stint(self, built: BuiltSubject, stage: str, selection: Selection) -> tuple[RevisionRecord, Stint]:
         bench, subject = replace(built.bench, deadline=self._deadline()), built.environment.subject

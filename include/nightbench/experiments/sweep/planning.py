@@ -89,14 +89,17 @@ def _releases(bench: Bench, spec: str) -> Iterator[DatedRevision]:
         raise InputError(f"{package} is not in the subject of {bench.suite.name}, which has {known}")
     found = list(islice(releases(bench.subjects, package, str(wanted.specifier)), MOST_MEASURED))
     if not found:
-        raise InputError(f"The index has no release of {package}{wanted.specifier} for the subject's Python")
+        raise InputError(
+            f"The index has no release of {package}{wanted.specifier} for the subject's Python. "
+            "A pre-release counts only if the range names one"
+        )
     for each in reversed(found):
         if not each.time:
             raise InputError(
                 f"The index does not say when {package} {each.version} was released, so it has no place on a graph: "
                 "sweep the commits instead"
             )
-        yield DatedRevision(time=each.time, package=package, version=each.version)
+        yield DatedRevision(time=each.time, package=package, version=each.version, yanked=each.yanked)
 
 
 def _dependencies(bench: Bench, lines: Sequence[str]) -> set[str]:
@@ -113,7 +116,7 @@ def _commits(bench: Bench, span: str) -> Iterator[DatedRevision]:
     except UnknownRef as error:
         raise InputError(str(error)) from None
     if inside == set():
-        raise InputError(f"There are no commits in {span}: the first must be an ancestor of the second")
+        raise InputError(f"There are no commits in {span}: the first must be an ancestor of the second{mirror.caveat}")
     last, now = datetime.fromtimestamp(0, UTC), datetime.now(UTC)
     for commit, time in mirror.ancestry(head):
         last = time.astimezone(UTC) if last < time <= now else last + timedelta(milliseconds=1)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from nightbench.harness.git import edited_files, git
+from nightbench.harness.clones import edited_files
+from nightbench.harness.git import Git
 from nightbench.model.document import digest
 from nightbench.model.errors import NightbenchError
 from nightbench.suites.command.settings import CHECKOUT, CommandSettings
@@ -44,7 +45,8 @@ def _content(path: Path) -> str:
 
 
 def _git_state(folder: Path) -> list[str]:
+    git = Git(folder)
     try:
-        return [git(folder, "rev-parse", "HEAD:./") + "\n", *(_content(folder / name) for name in edited_files(folder))]
+        return [git("rev-parse", "HEAD:./") + "\n", *(_content(folder / name) for name in edited_files(git))]
     except NightbenchError:
         return []

@@ -5,11 +5,12 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
+from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from nightbench.model.run import Preset
-from nightbench.model.section import LocalPath, absolute_path
+from nightbench.model.section import FromEnvironment, LocalPath, absolute_path
 from nightbench.suites.contract import SubjectSettings
 
 RESULT = "{result}"
@@ -17,6 +18,13 @@ BENCHMARKS = "{benchmarks}"
 CHECKOUT = "{checkout}"
 
 SAMPLES: dict[Preset, int] = {"smoke": 3, "nightly": 10, "full": 30}
+
+_FOR_COMPILERS = re.compile(r"\w*FLAGS|CC|CXX|FC|LD|CMAKE_ARGS|CARGO_PROFILE_\w+|GOAMD64|GOEXPERIMENT|RUSTUP_TOOLCHAIN")
+_ORDINARY = re.compile(
+    r"(\.{0,2}|\{checkout\})/[\w./:-]*|\{checkout\}|release|relwithdebinfo|minsizerel|optimi[sz]ed|production|development"
+    r"|profiling|static|shared|dynamic|native|default|enabled|disabled",
+    re.IGNORECASE,
+)
 
 
 def _command(value: object) -> object:
@@ -49,11 +57,15 @@ def _repository(value: object, info: ValidationInfo) -> object:
     if isinstance(value, str) and (value.startswith("-") or "::" in value.partition("/")[0]):
         raise ValueError("give a git address, such as https://example.org/tool.git, or a path")
     is_scp_like = isinstance(value, str) and re.match(r"[\w.@-]+:(?!//)", value)
+    if isinstance(value, str) and "://" in value:
+        if urlsplit(value).password and not isinstance(value, FromEnvironment):
+            raise ValueError("the address holds a password, which is a secret: set it in the environment")
+        return str(value)
     return value if is_scp_like else absolute_path(value, info)
 
 
 class CommandSettings(SubjectSettings):
-    part_keys = ("python", "ref", "build")
+    part_keys = ("python", "ref", "build", "env")
 
     command: Command
     brief_command: Command | None = None
@@ -79,7 +91,9 @@ class CommandSettings(SubjectSettings):
         return self.repo
 
     def parts(self) -> dict[str, str]:
-        return {key: value for key, value in super().parts().items() if self.repo or key != "ref"}
+        """A suite with nothing to build rests on its history, so its `env` is no part."""
+        lacking = () if self.repo else ("ref",) if self.has_subject else ("ref", "env.")
+        return {key: value for key, value in super().parts().items() if not key.startswith(lacking)}
 
     def build_variables(self) -> dict[str, str]:
         return {name: value for name, value in self.env.items() if CHECKOUT not in value}
@@ -121,8 +135,9 @@ class CommandSettings(SubjectSettings):
         return self.pass_env is None and not self.repo
 
     def secrets(self) -> set[str]:
-        """Any value of `env` may be one, whatever its name, unless it is a path."""
-        return super().secrets() | {value for value in self.env.values() if not re.match(r"\.{0,2}/[\w./:-]*$", value)}
+        """Any value of `env` may be one, unless it is a path, a compiler's option or a word that builds go by."""
+        unknown = (value for name, value in self.env.items() if not _FOR_COMPILERS.fullmatch(name))
+        return super().secrets() | {value for value in unknown if not _ORDINARY.fullmatch(value)}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
