@@ -17,7 +17,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from nightbench.analysis.settings import AnalysisSettings
-from nightbench.experiments.screening import Screening, Values
+from nightbench.experiments.logbook import RoundLog
+from nightbench.experiments.pairing import Pairing
+from nightbench.experiments.pairs import RoundValues, SideValues
+from nightbench.experiments.screening import SuiteScreening
 from nightbench.findings.decisions import apply_decisions
 from nightbench.findings.evidence import gather
 from nightbench.findings.folding import apply_evidence
@@ -29,8 +32,10 @@ from nightbench.model.finding import Decision, Finding, Ledger
 from nightbench.model.history import History, Origin
 from nightbench.model.measurement import TIME, Measurement
 from nightbench.model.result import Result
+from nightbench.model.rounds import Builds
 from nightbench.model.run import Run, run_id
 from nightbench.model.subject import Circumstances, Package, Subject, Testbed
+from nightbench.suites.contract import Selection
 
 SERIES = 300
 POLICY = AnalysisSettings()
@@ -56,6 +61,8 @@ class World:
     machines: dict[str, float] = field(default_factory=dict)
     """By run: each series' cost, and the machine's lasting log factor."""
     swing: float = 0
+    explained: set[Case] = field(default_factory=set)
+    """Tonight."""
     _until: float = 0
     _slowed_by: float = 1
 
@@ -66,11 +73,11 @@ class World:
         self.sensitivities = [self.dice.uniform(0.7, 1.3) for _ in range(SERIES)]
 
     def process(self, run: str, series: int) -> float:
-        self._pass(self.seconds[series])
+        self.spend(self.seconds[series])
         machine = (self.machines[next(reversed(self.machines))] + self.swing) * self.sensitivities[series]
         return self.costs[run][series] * self._slowed_by * math.exp(machine + self.dice.gauss(0, self.spreads[series]))
 
-    def _pass(self, seconds: float) -> None:
+    def spend(self, seconds: float) -> None:
         self.remaining -= seconds * self._slowed_by
         self._until -= seconds
         while self._until < 0:
@@ -78,21 +85,14 @@ class World:
             self._slowed_by = self.dice.uniform(1.5, 3) if begins else 1
             self._until += self.dice.expovariate(1 / BURST_SECONDS) * (1 if begins else 1 / SHARE_IN_BURSTS - 1)
 
-    def build(self, origin: Origin) -> None:
-        self._pass(BUILD)
-
-    def measure(self, origins: Sequence[Origin], cases: frozenset[Case]) -> list[Values]:
-        """One side after the other, which is noisier than for a suite whose sides take turns."""
-        values = {}
-        for origin in self.dice.sample(origins, len(origins)):
-            self._pass(START_UP)
-            values[origin.run] = {case: self.process(origin.run, int(case[0])) for case in sorted(cases)}
-        if self.remaining <= 0:
-            raise TimedOut
-        return [(values[origin.run], "") for origin in origins]
+    def pairing(self, base: Origin) -> Pairing:
+        runs = base.run, next(reversed(self.costs))
+        return Pairing(SimulatedPair(self, runs), RoundLog())
 
     def explain(self, experiment: Experiment, base: Origin, worse: Sequence[Comparison]) -> Experiment:
-        self.remaining = max(0, self.remaining - SEARCH_FOR_A_CULPRIT * len(worse))
+        new = {each.case for each in worse} - self.explained
+        self.explained |= new
+        self.remaining = max(0, self.remaining - SEARCH_FOR_A_CULPRIT * len(new))
         return experiment
 
     def result(self, run: Run) -> Result:
@@ -127,12 +127,36 @@ class World:
 
 
 @dataclass
+class SimulatedPair:
+    world: World
+    runs: tuple[str, str]
+    measures_all = False
+
+    def build(self, afresh: bool) -> Builds:
+        self.world.spend(2 * BUILD)
+        return Builds()
+
+    def round(self, selection: Selection) -> RoundValues:
+        """One side after the other, which is noisier than for a suite whose sides take turns."""
+        world, values, start = self.world, {}, self.world.remaining
+        for run in world.dice.sample(self.runs, 2):
+            world.spend(START_UP)
+            values[run] = SideValues(
+                {case: world.process(run, int(case[0])) for case in sorted(selection.exactly or ())}
+            )
+        if world.remaining <= 0:
+            raise TimedOut
+        return RoundValues(values[self.runs[0]], values[self.runs[1]], start - world.remaining)
+
+
+@dataclass
 class Score:
     false: Counter[str] = field(default_factory=Counter)
     true: Counter[str] = field(default_factory=Counter)
     delays: dict[float, list[float]] = field(default_factory=lambda: {0.10: [], 0.05: []})
     undecided: list[int] = field(default_factory=list)
     cleared: list[int] = field(default_factory=list)
+    bounded: list[int] = field(default_factory=list)
 
 
 def simulate(seed: int, nights: int, slowdown_every: int) -> Score:
@@ -165,12 +189,14 @@ def simulate(seed: int, nights: int, slowdown_every: int) -> Score:
 
         history = History.merged([history, History.of(world.result(run), "scheduled")])
         background, world.remaining = Background(run.id, ledger, history, history), POLICY.budget
+        world.explained.clear()
         last = [each for screenings in earlier for each in screenings]
-        experiments = Screening(background, "suite", last, world, POLICY.minimum_effect).run()
+        experiments = SuiteScreening(background, "suite", last, world, POLICY.minimum_effect).run()
         earlier.append([(history.origins[-1], each) for each in experiments])
         ledger = apply_evidence(ledger, gather(background, run, experiments, POLICY, GivenIds()))
 
         score.undecided.append(ledger.coverage["suite"].undecided)
+        score.bounded.append(ledger.coverage["suite"].bounded)
         score.cleared.append(ledger.coverage["suite"].cleared)
         for finding in (each for each in ledger.findings if each.news):
             (score.true if world.is_true(finding, run.id) else score.false)[f"{finding.kind}, {finding.news}"] += 1
@@ -211,10 +237,11 @@ def main() -> None:
             f"{sum(d <= within for d in delays) / len(delays):.1%} in {within}" for within in (1, 2, 3, 7)
         )
         print(f"{len(delays)} slowdowns of {size:.0%} announced, by nights: {shares}")
-    cleared, undecided = (
-        statistics.median(n for each in scores for n in getattr(each, name)) for name in ("cleared", "undecided")
+    cleared, bounded, undecided = (
+        statistics.median(n for each in scores for n in getattr(each, name))
+        for name in ("cleared", "bounded", "undecided")
     )
-    print(f"On the median night {cleared:g} series were cleared, and {undecided:g} left undecided")
+    print(f"On the median night {cleared:g} series were cleared, {bounded:g} bounded, and {undecided:g} left undecided")
 
 
 if __name__ == "__main__":

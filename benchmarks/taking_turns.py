@@ -5,9 +5,7 @@ import statistics
 import tempfile
 import time
 
-import numpy as np
-
-from nightbench.analysis.paired import trimmed_interval
+from nightbench.analysis.rule import trimmed
 from nightbench.experiments.rounds import Side, one_round
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, alone_on_host
@@ -38,7 +36,7 @@ def main() -> None:
         widths = []
         for name in BENCHMARKS:
             ratios = [math.log(head.found[name, "time"].value / base.found[name, "time"].value) for base, head in pairs]
-            widths.append(trimmed_interval(np.array(ratios), 0.05)[1])
+            widths.append(trimmed(ratios).margin(0.05))
         each = ", ".join(f"±{width:.1%}" for width in widths)
         print(f"{way}: ±{statistics.geometric_mean(widths):.1%} after {ROUNDS} rounds ({each}) in {seconds[way]:.0f} s")
 

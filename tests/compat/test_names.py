@@ -1,13 +1,13 @@
-"""released-0.1.0.txt has a line for each module of that release: its name, then its public names.
+"""Each released-*.txt has a line for each module of one release: its name, then its public names.
 
-A function comes with its arguments, of which those that end in `=` are optional. Never change the file.
+A function comes with its arguments, of which those that end in `=` are optional. Never change the files.
 """
 
 import ast
 import inspect
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from importlib import import_module
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from nightbench.compat.names import MOVED
 from tests.made_up import compared, store_night
 from tests.programs import ROOT
 
-LINES = Path(__file__).with_name("released-0.1.0.txt").read_text().splitlines()
-RELEASED = {module: names for module, *names in map(str.split, LINES)}
+RELEASED = defaultdict(list)
+for listing in Path(__file__).parent.glob("released-*.txt"):
+    for released_module, *its_names in map(str.split, listing.read_text().splitlines()):
+        RELEASED[released_module] += its_names
 
 
 def fault(module, released):

@@ -4,15 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import nightbench
-from nightbench.analysis.steps import apparent_steps, settle
 from nightbench.experiments.sweep.planning import spread
 from nightbench.findings.references import Background
 from nightbench.findings.replay import current_ledger
-from nightbench.model.measurement import TIME
 from nightbench.settings.context import Context
 from nightbench.store.index import load_history
 from tests.programs import wait_until
@@ -239,20 +236,3 @@ def test_the_spread_keeps_both_ends_and_prefers_what_was_measured():
     assert spread(101, 5, lambda _: False) == [0, 25, 50, 75, 100]
     assert spread(105, 5, {0, 25, 50, 75, 100}.__contains__) == [0, 25, 50, 75, 104]
     assert list(spread(3, 5, lambda _: False)) == [0, 1, 2]
-
-
-@pytest.mark.parametrize(("size", "least", "most"), [(0, 0, 0), (0.2, 95, 100)])
-def test_noise_is_never_a_step_and_a_fifth_is_found_in_it(size, least, most):
-    random, found = np.random.default_rng(1), 0
-    levels = np.exp(np.where(np.arange(10) >= 6, size, 0))
-
-    def measured(level, rounds):
-        return level * np.exp(0.02 * random.standard_t(4, rounds))
-
-    for _ in range(100):
-        for place, claimed in apparent_steps([measured(each, 3).tolist() for each in levels], TIME, 0.03):
-            pairs = list(zip(measured(levels[place - 1], 30), measured(levels[place], 30), strict=True))
-            if settle("work", TIME, pairs, claimed, 0.03).is_change:
-                assert place == 6
-                found += 1
-    assert least <= found <= most

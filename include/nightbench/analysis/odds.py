@@ -1,12 +1,16 @@
-"""How likely each size of change is in a series. The odds order a screening's work, and decide nothing.
+"""How likely each size of change is in a series. The odds order the rounds, and decide nothing.
 
 *Fits* are log likelihood ratios against no change: one for each of `SIZES`, slowdowns first.
 """
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import logsumexp
 
-from nightbench.analysis.changepoints import Floats
+from nightbench.analysis.changepoints import Floats, Scale, median
+from nightbench.model.measurement import Metric
 
 _SLOWDOWNS = 1.6 ** np.arange(1, 11)
 SIZES = np.concatenate([_SLOWDOWNS, -_SLOWDOWNS])
@@ -17,7 +21,7 @@ _OUTLIERS = 0.15
 
 NIGHTS = 30
 _RECENT_NIGHTS = 8
-_USUAL_NOISE = 0.04
+_USUAL_NOISE, _NOISE_OF_A_ROUND = 0.04, 0.06
 _SENSITIVITY = 0.2
 """How much series differ in how strongly they follow the machine."""
 _STILL_THE_SAME = 0.7
@@ -31,6 +35,17 @@ def fits(differences: Floats, sigma: float | Floats, effect: float) -> Floats:
     offsets = differences[..., None] - centres
     density = np.log((1 - _OUTLIERS) * np.exp(-0.5 * (offsets / widths) ** 2) / widths + _OUTLIERS / (1 + offsets**2))
     found: Floats = density[..., 1:] - density[..., :1]
+    return found
+
+
+def round_fits(pairs: Sequence[tuple[float, float]], metric: Metric, effect: float) -> Floats:
+    """The fits of a case's paired rounds."""
+    base, head = np.array(pairs).T
+    scale, usual = Scale.of(np.concatenate([base, head])), abs(median(base)) or abs(median(head)) or 1.0
+    changes = (scale(head) - scale(base)) * (1 if metric.better == "lower" else -1)
+    own = 1.48 * median(np.abs(changes - median(changes)))
+    sigma = math.sqrt((6 * _NOISE_OF_A_ROUND**2 + (len(pairs) - 1) * own**2) / (5 + len(pairs)))
+    found: Floats = fits(changes, sigma, math.log1p(max(effect, metric.resolution / usual))).sum(axis=0)
     return found
 
 

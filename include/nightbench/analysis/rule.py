@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from statistics import median
@@ -23,6 +23,7 @@ Pair = tuple[float, float]
 LOOKS = (3, 4, 6, 8, 10, 13, 16, 20, 25, 30, 38, 48, 60, 75, 100, 130, 170, 220, 300, 400, 550, 750, 1000)
 """The only numbers of rounds at which an outcome is drawn. Looking after each round would multiply the errors."""
 FEWEST_FOR_A_CHANGE = 6
+_FEWEST_TO_KNOW_THE_NOISE = 13
 
 TRIM = 0.2
 """The share of values that is set aside at each end, so that bursts of a slow machine move nothing."""
@@ -44,7 +45,7 @@ class Policy:
     both_ways: bool = False
     """Whether rounds go on until an improvement is ruled out too."""
     enough: float = 0
-    """Rounds end once a change of this size is ruled out, if that is above the minimum effect."""
+    """Rounds also end, whatever the outcome, once the interval holds zero and lies within this much of it."""
     sizes_changes: bool = True
     """Whether rounds go on after a change, until its interval is within a quarter of it."""
     most_rounds: int = LOOKS[-1]
@@ -67,36 +68,41 @@ class Judgement:
     """The slowdown that is ruled out, if it is cleared or bounded."""
     is_same: bool = False
     """Whether it is cleared, and an improvement is ruled out too."""
+    is_too_noisy: bool = False
+    """Whether it is undecided, and would still be after several times as many rounds."""
+    is_answer: bool = False
+    """Whether it tells the policy what that wanted to know."""
 
 
 def judge(pairs: Sequence[Pair], metric: Metric, policy: Policy) -> Judgement:
     """Rounds since the last look wait for the next one."""
     looks = [each for each in LOOKS if each <= len(pairs)]
     rounds = _Rounds(pairs[: looks[-1]] if looks else pairs, metric)
+    found = rounds.figures(is_final=len(rounds.changes) >= policy.most_rounds)
     if not looks:
-        return rounds.judgement("undecided", is_final=False)
+        return found
     effect = metric.minimum_effect or policy.effect
-    is_last = looks[-1] >= policy.most_rounds
 
     # A change that one look has confirmed stands while more rounds size it, unless they contradict it.
     if rounds.shows_a_change(effect) and any(_Rounds(pairs[:each], metric).confirms(effect, policy) for each in looks):
         is_sized = rounds.margin(_SHOWN) <= abs(rounds.change) / 4 or not policy.sizes_changes
-        return rounds.judgement("worse" if rounds.change > 0 else "better", is_final=is_sized or is_last)
+        outcome: CaseOutcome = "worse" if rounds.change > 0 else "better"
+        return replace(found, outcome=outcome, is_final=found.is_final or is_sized, is_answer=True)
 
-    def is_ruled_out(size: float) -> bool:
-        may_be_better = policy.both_ways or rounds.change <= -rounds.least(size)
-        return rounds.rules_out(size) and (not may_be_better or rounds.rules_out(size, slower=False))
-
-    is_final = is_last or is_ruled_out(max(effect, policy.enough))
     if rounds.rules_out(effect):
-        return rounds.judgement("cleared", is_final, bound=effect, is_same=rounds.rules_out(effect, slower=False))
-    if effect < LOOSE_BOUND and rounds.rules_out(LOOSE_BOUND):
-        return rounds.judgement("bounded", is_final, bound=LOOSE_BOUND)
-    return rounds.judgement("undecided", is_final)
+        is_same = rounds.rules_out(effect, slower=False)
+        is_answer = is_same or not (policy.both_ways or rounds.change <= -rounds.least(effect))
+        found = replace(found, outcome="cleared", bound=effect, is_same=is_same, is_answer=is_answer)
+    elif effect < LOOSE_BOUND and rounds.rules_out(LOOSE_BOUND):
+        found = replace(found, outcome="bounded", bound=LOOSE_BOUND)
+    elif looks[-1] >= _FEWEST_TO_KNOW_THE_NOISE:
+        found = replace(found, is_too_noisy=rounds.margin(_SURE) > 2 * rounds.least(max(effect, LOOSE_BOUND)))
+    is_answer = found.is_answer or (policy.enough > 0 and rounds.lies_within(policy.enough))
+    return replace(found, is_answer=is_answer, is_final=found.is_final or is_answer)
 
 
 class _Rounds:
-    """Paired values on a scale where up is worse: logarithms or, if a value is not positive, shares of the usual size."""
+    """Paired values on a scale where up is worse: logarithms, or shares of the usual size if any is not positive."""
 
     def __init__(self, pairs: Sequence[Pair], metric: Metric) -> None:
         base, head = zip(*pairs, strict=True)
@@ -108,15 +114,13 @@ class _Rounds:
         # Values that often tie would seem to have no noise. So each is taken to be uncertain by half the smallest gap.
         gaps = [b - a for side in (self.base, self.head) for a, b in pairwise(sorted(set(side)))]
         self.is_constant, self.rounding = not gaps, (min(gaps, default=0) / 2) ** 2
-        self.change, self.variance, self.freedom = _trimmed(self.changes, 2 * self.rounding)
+        paired = trimmed(self.changes, 2 * self.rounding)
+        self.change, self.margin = paired.mean, paired.margin
 
     def least(self, effect: float) -> float:
         """The effect on this scale, or the metric's resolution if that is larger."""
         share = max(effect, self.metric.resolution / self.unit)
         return math.log1p(share) if self.is_logarithmic else share
-
-    def margin(self, doubt: float) -> float:
-        return _student(self.freedom, doubt) * math.sqrt(self.variance)
 
     def rules_out(self, size: float, slower: bool = True) -> bool:
         change = self.change if slower else -self.change
@@ -124,6 +128,10 @@ class _Rounds:
             return False
         is_sure = change + self.margin(_SURE) < self.least(max(size, LOOSE_BOUND))
         return is_sure and change + self.margin(_SHOWN) < self.least(size)
+
+    def lies_within(self, size: float) -> bool:
+        margin = self.margin(_SHOWN)
+        return abs(self.change) <= margin and abs(self.change) + margin < self.least(size)
 
     def shows_a_change(self, effect: float) -> bool:
         return abs(self.change) >= self.least(effect) and abs(self.change) > self.margin(_SHOWN)
@@ -140,7 +148,7 @@ class _Rounds:
 
     def _is_beyond_the_spread(self, doubt: float) -> bool:
         """By the pairs, or by the two sides (Yuen's test). With few rounds that is the stronger, having more values."""
-        old, new = (_trimmed(side, self.rounding) for side in (self.base, self.head))
+        old, new = (trimmed(side, self.rounding) for side in (self.base, self.head))
         gap = math.copysign(1, self.change) * (new.mean - old.mean)
         margin = _student(2 * old.freedom, doubt) * math.sqrt(old.variance + new.variance)
         return abs(self.change) > self.margin(doubt) or gap > margin
@@ -150,23 +158,21 @@ class _Rounds:
         count, showing = len(self.changes), sum(each / self.change >= 0.5 for each in self.changes)
         if 2 * bdtrc(showing - 1, count, 0.25) <= chance / 2:
             return True
-        # Few cases have such noise, so fewer rounds will do where nothing hints at it: no tie, and no value at the other
-        # side's level.
-        old, new = (_trimmed(side, self.rounding) for side in (self.base, self.head))
+        # Few cases have such noise, so fewer rounds will do where nothing hints at it: neither constant values,
+        # nor a value at the other side's level.
+        old, new = (trimmed(side, self.rounding) for side in (self.base, self.head))
         near = 4 * math.sqrt((old.variance + new.variance) / 2 * (old.freedom + 1))
         gaps = [*(each - new.mean for each in self.base), *(each - old.mean for each in self.head)]
         return not self.is_constant and min(map(abs, gaps)) > near and 2 * 0.25**count * _WITH_TWO_LEVELS <= chance
 
-    def judgement(
-        self, outcome: CaseOutcome, is_final: bool, bound: float | None = None, is_same: bool = False
-    ) -> Judgement:
+    def figures(self, is_final: bool) -> Judgement:
         count, interval = len(self.changes), None
         ratio = self._ratio(self.change) if self.usual or not self.change else None
         if ratio is not None and count >= LOOKS[0] and 2 * (margin := self.margin(_SHOWN)) < _WIDEST:
             low, high = sorted([self._ratio(self.change - margin), self._ratio(self.change + margin)])
             interval = low, high
         head = self.latest if ratio is None else self.usual * ratio
-        return Judgement(outcome, is_final, count, self.usual, head, ratio, interval, bound, is_same)
+        return Judgement("undecided", is_final, count, self.usual, head, ratio, interval)
 
     def _scaled(self, value: float) -> float:
         return self.sign * (math.log(value) if self.is_logarithmic else value / self.unit)
@@ -177,21 +183,25 @@ class _Rounds:
         return 1 + self.sign * change * math.copysign(1, self.usual)
 
 
-class _Trimmed(NamedTuple):
+class TrimmedMean(NamedTuple):
     mean: float
     variance: float
     """Of the mean."""
     freedom: int
 
+    def margin(self, doubt: float) -> float:
+        """Half the width of the interval that misses the true mean so often."""
+        return _student(self.freedom, doubt) * math.sqrt(self.variance)
 
-def _trimmed(values: Sequence[float], rounding: float) -> _Trimmed:
+
+def trimmed(values: Sequence[float], rounding: float = 0) -> TrimmedMean:
     """By the method of Tukey and McLaughlin."""
     count, cut = len(values), int(TRIM * len(values))
     kept = sorted(values)[cut : count - cut]
     winsorised = [*[kept[0]] * cut, *kept, *[kept[-1]] * cut]
     middle, freedom = math.fsum(winsorised) / count, max(1, len(kept) - 1)
     squares = math.fsum((each - middle) ** 2 for each in winsorised) + count * rounding
-    return _Trimmed(math.fsum(kept) / len(kept), squares / len(kept) / freedom, freedom)
+    return TrimmedMean(math.fsum(kept) / len(kept), squares / len(kept) / freedom, freedom)
 
 
 @cache

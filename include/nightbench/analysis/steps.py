@@ -6,57 +6,60 @@ from itertools import pairwise
 
 import numpy as np
 
-from nightbench.analysis.changepoints import Scale, median
-from nightbench.analysis.paired import is_precise, judge, paired_differences, trimmed_interval
-from nightbench.model.experiment import Comparison
+from nightbench.analysis.changepoints import Floats, Scale, median
+from nightbench.analysis.rule import Policy
 from nightbench.model.measurement import Metric
 
-LOOKS = (3, 4, 6, 9, 13, 20, 30)
-"""The only numbers of paired rounds after which a step is confirmed."""
-FALSE_STEPS = 0.001
-"""The chance of that at one look, for two equal revisions."""
+MOST_ROUNDS = 30
+WORTH_NAMING = 0.30
+"""A sweep names the cases whose noise could hide a step of this size."""
 
-_SIGMAS = 3
-_NOISE_OF_ONE_ROUND = 0.05, 0.10
-"""The least and the most that is assumed of a timing. A size may have none."""
-_SMALLEST_PART = 1 / 3
-"""The share of a claimed change that is still looked for, so that two steps in one range are both found."""
+_NOISE_OF_ONE_ROUND = 0.05
+"""The least that is assumed of a timing, and the most of a size."""
+_LARGEST_OVERLOOKED = 0.15
+_NEVER_NOISE = math.log(1.5)
+"""Among few revisions, the steps themselves pass for noise. A gap of this size is checked regardless."""
 
 
 def apparent_steps(rounds: Sequence[Sequence[float]], metric: Metric, effect: float) -> Iterator[tuple[int, float]]:
     """Given each revision's values, yield the place of each that seems to differ from the one before, and by how much.
 
-    A change is a log ratio. The noise is that between a revision's rounds or, with one round, between neighbours.
+    A change is a log ratio.
     """
     if len(rounds) < 2:
         return
+    levels, gaps, noise = _gaps(rounds, metric)
+    for place, ((before, after), gap) in enumerate(zip(pairwise(levels), gaps.tolist(), strict=True), 1):
+        if abs(gap) >= max(math.log1p(effect), _least_gap(noise)) and abs(after - before) > metric.resolution:
+            yield place, gap
+
+
+def may_hide_a_step(rounds: Sequence[Sequence[float]], metric: Metric) -> bool:
+    """Whether a step that is `WORTH_NAMING` would fail to stand out more than about one time in twenty."""
+    if len(rounds) < 2:
+        return False
+    levels, _, noise = _gaps(rounds, metric)
+    is_resolved = WORTH_NAMING * median(np.abs(levels)) > metric.resolution
+    return is_resolved and _least_gap(noise) + 2 * noise > math.log1p(WORTH_NAMING)
+
+
+def _gaps(rounds: Sequence[Sequence[float]], metric: Metric) -> tuple[Floats, Floats, float]:
+    """The levels, their gaps, and a gap's noise: from each revision's rounds or, with one round, from the gaps."""
     levels = np.array([median(np.array(each)) for each in rounds])
     scale = Scale.of(np.concatenate(list(rounds)))
     gaps = np.diff(scale(levels))
     if within := [gap for each in rounds for gap in np.diff(scale(np.array(each)))]:
-        noise = 1.48 * median(np.abs(within)) / math.sqrt(min(map(len, rounds)))
-    else:
-        least, most = _NOISE_OF_ONE_ROUND
-        noise = min(max(1.48 * median(np.abs(gaps)), 0 if metric.unit == "B" else least), most)
-    for place, (before, after) in enumerate(pairwise(levels), 1):
-        gap = float(gaps[place - 1])
-        if abs(gap) >= max(math.log1p(effect), _SIGMAS * noise) and abs(after - before) > metric.resolution:
-            yield place, gap
+        return levels, gaps, 1.48 * median(np.abs(within)) / math.sqrt(min(map(len, rounds)))
+    own = 1.48 * median(np.abs(gaps))
+    return levels, gaps, min(own, _NOISE_OF_ONE_ROUND) if metric.unit == "B" else max(own, _NOISE_OF_ONE_ROUND)
 
 
-def settle(
-    benchmark: str, metric: Metric, pairs: Sequence[tuple[float, float]], claimed: float, effect: float
-) -> Comparison | None:
-    """Judge an apparent step by its paired rounds: a change, `cleared`, `inconclusive`, or None if it needs more."""
-    for rounds in range(2, len(pairs) + 1):
-        before, after = np.array(pairs[:rounds]).T
-        differences = math.copysign(1, claimed) * paired_differences(before, after)[0]
-        found = judge(benchmark, metric, before.tolist(), after.tolist(), FALSE_STEPS, effect)
-        least = max(math.log1p(effect), min(abs(claimed) * _SMALLEST_PART, math.log(1.25)))
-        if median(differences) < least * (1 if rounds > LOOKS[0] else 0.75) or found.verdict == "same":
-            return found.but(verdict="cleared")
-        if rounds in LOOKS and found.is_change and is_precise(*trimmed_interval(differences, 0.05), rounds):
-            return judge(benchmark, metric, before.tolist(), after.tolist(), 0.05, effect)
-        if rounds == LOOKS[-1]:
-            return found
-    return None
+def _least_gap(noise: float) -> float:
+    """Three sigmas. More noise gets half of that, so that large steps are checked without checking every pair."""
+    return min(3 * noise, max(math.log1p(_LARGEST_OVERLOOKED), min(1.5 * noise, _NEVER_NOISE)))
+
+
+def step_policy(claimed: float, effect: float, cases: int) -> Policy:
+    """For the paired rounds of an apparent step. They end early if the step is ruled out, and nothing smaller shows."""
+    enough = min(math.expm1(abs(claimed) / 2), _LARGEST_OVERLOOKED)
+    return Policy(effect, cases=cases, both_ways=True, enough=enough, most_rounds=MOST_ROUNDS)

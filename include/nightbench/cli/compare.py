@@ -35,7 +35,9 @@ def command(
     base_set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting; it repeats.")] = None,
     head_set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help=_THE_SAME)] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a comment for a pull request.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if anything is left undecided.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if anything is undecided or one-sided.")
+    ] = False,
 ) -> None:
     """Compare two subjects, settings or suites in paired rounds, and find the cause of a slowdown."""
     import json
@@ -80,8 +82,10 @@ def command(
         raise NightbenchError(f"{name} runs on the base and fails on the head{more}: {reason}")
     if experiment.worse:
         raise typer.Exit(REGRESSION)
-    if strict and (undecided := [each for each in experiment.comparisons if each.verdict == "inconclusive"]):
+    if strict and (undecided := [each for each in experiment.comparisons if not (each.is_change or each.is_cleared)]):
         raise NightbenchError(f"{count(len(undecided), 'comparison')} left undecided: raise --budget, or use --only")
+    if strict and experiment.one_sided:
+        raise NightbenchError(f"{count(len(experiment.one_sided), 'case')} ran on one side only, and so has no verdict")
 
 
 def _draw(experiment: "Experiment", folder: Path) -> list[str]:
@@ -109,5 +113,5 @@ def _print(experiment: "Experiment", graphs: list[str]) -> None:
         print_table(table.columns, table.rows)
     for graph in graphs:
         say(f"Flame graph: {Path(graph).as_uri()}")
-    for note in (*experiment.notes, *comparison.lacking_profiles(experiment)):
+    for note in (*comparison.caveats(experiment), *experiment.notes, *comparison.lacking_profiles(experiment)):
         say(f"Note: {note}")

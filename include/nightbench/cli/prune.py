@@ -26,6 +26,11 @@ def command(
         f"{count(len(entries), 'artifact')} of run {run}": sum(entry.size for entry in entries)
         for run, entries in sorted(plan.objects.items())
     } | {str(folder): size for folder, size in plan.folders.items()}
+    sizes |= (
+        {count(len(plan.rounds), "log of rounds", "logs of rounds"): sum(e.size for e in plan.rounds)}
+        if plan.rounds
+        else {}
+    )
     if not sizes:
         say("Nothing is old enough to drop, and the caches hold nothing beyond `prune.cache_size` that may go.")
         return

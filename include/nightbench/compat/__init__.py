@@ -20,15 +20,38 @@ def _forward(module: ModuleType) -> None:
 
     def look_up(name: str) -> Any:
         if name == "__all__" and old in MOVED:
-            renamed = (key.partition(":")[2] for key in MOVED if key.startswith(f"{old}:"))
-            return [each for each in (*vars(import_module(_PREFIX + MOVED[old])), *renamed) if each[0] != "_"]
+            return [
+                each
+                for each in (*vars(import_module(_PREFIX + MOVED[old])), *_moved_from(old), *_moved_from(MOVED[old]))
+                if each[0] != "_" and "." not in each
+            ]
         place = MOVED.get(f"{old}:{name}") or MOVED.get(old)
         if place is None or name.startswith("__"):
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
-        new_module, _, new_name = place.partition(":")
-        return getattr(import_module(_PREFIX + new_module), new_name or name)
+        return _at(place, name)
 
     vars(module)["__getattr__"] = look_up
+    for owner, _, method in (each.partition(".") for each in _moved_from(old) if "." in each):
+        setattr(getattr(module, owner), method, _MovedMethod(MOVED[f"{old}:{owner}.{method}"]))
+
+
+def _moved_from(module: str) -> list[str]:
+    return [key.partition(":")[2] for key in MOVED if key.startswith(f"{module}:")]
+
+
+def _at(place: str, name: str = "") -> Any:
+    module, _, new_name = place.partition(":")
+    return getattr(import_module(_PREFIX + module), new_name or name)
+
+
+class _MovedMethod:
+    """Imports its function only when it is used."""
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return _at(self._place).__get__(instance, owner)
 
 
 class _Importer:

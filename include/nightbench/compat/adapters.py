@@ -1,17 +1,16 @@
 """Released functions whose work is now done by others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any, Self
 
 import typer
 
-from nightbench.analysis.paired import PairedTally
 from nightbench.analysis.settings import AnalysisSettings
 from nightbench.cli import findings as commands
 from nightbench.cli.options import decider
-from nightbench.experiments import comparison, rounds
+from nightbench.experiments import rounds
 from nightbench.findings.evidence import gather
 from nightbench.findings.folding import apply_evidence
 from nightbench.findings.grouping import GivenIds
@@ -21,7 +20,7 @@ from nightbench.findings.replay import Replay
 from nightbench.findings.triage import decide
 from nightbench.findings.updating import before_run
 from nightbench.harness.environment import Environment
-from nightbench.measuring.jobs import Bench, BuiltSubject
+from nightbench.measuring.jobs import Bench
 from nightbench.model.experiment import Case, Experiment
 from nightbench.model.finding import Action, Finding, Ledger, NightEvidence, State
 from nightbench.model.history import History
@@ -111,27 +110,3 @@ def one_round(
 ) -> tuple[dict[Case, Measurement], list[Omission]]:
     (side,) = rounds.one_round([rounds.Side(bench, environment)], selection)
     return side.found, side.omitted
-
-
-def paired_rounds(
-    bench: Bench,
-    base: Environment,
-    head: Environment,
-    selection: Selection,
-    tally: PairedTally,
-    enough: Callable[[], bool] = lambda: False,
-) -> list[str]:
-    return rounds.paired_rounds(BuiltSubject(bench, base), BuiltSubject(bench, head), selection, tally, enough)
-
-
-def run_experiment(
-    bench: Bench,
-    base: Environment,
-    head: Environment,
-    selection: Selection,
-    tally: PairedTally,
-    *,
-    find_cause: bool = True,
-) -> Experiment:
-    sides = BuiltSubject(bench, base), BuiltSubject(bench, head)
-    return comparison.run_experiment(*sides, selection, tally, find_cause=find_cause)

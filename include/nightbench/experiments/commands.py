@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
-from nightbench.experiments.cause import Pins
+from nightbench.experiments.symptoms import Pins
 from nightbench.measuring.jobs import Bench
 from nightbench.model.subject import Subject, split_pins
 

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from nightbench.analysis.paired import PairedTally
-from nightbench.experiments.comparison import run_experiment, verdicts, with_profiles
+from nightbench.experiments.comparison import SideBySide, compare_policy
+from nightbench.experiments.culprits import with_profiles
 from nightbench.experiments.explaining import Profiles
 from nightbench.experiments.sides import NamedSide
 from nightbench.findings.needed import cache_limit
@@ -47,23 +48,23 @@ def compare(
 ) -> Experiment:
     """`base` and `head` are each a list of requirements, or one interpreter's path. `other` is the head's suite."""
     named = NamedSide("base", base, base_ref, base_set, shared), NamedSide("head", head, head_ref, head_set, shared)
-    suites, policy = [context.settings.suite(name) for name in (suite, other or suite)], context.settings.analysis
+    suites, analysis = [context.settings.suite(name) for name in (suite, other or suite)], context.settings.analysis
     if not other and not any(side.words for side in named):
         raise InputError("Say what to compare: a second suite, or --base and --head, or their -ref or -set forms")
     with alone_on_host(context, cache_limit(context)) as space:
+        began = datetime.now(UTC)
         benches = [Bench(context, each, preset, space, Deadline(each.settings.timeout)) for each in suites]
         sides = _with_their_pythons([_built(side, bench) for side, bench in zip(named, benches, strict=True)])
-        start, deadline = time.monotonic(), Deadline(policy.budget if budget is None else budget)
+        start, deadline = time.monotonic(), Deadline(analysis.budget if budget is None else budget)
         old, new = _until(deadline, sides)
-        selection, tally = Selection(globs=tuple(only)), PairedTally(effect=minimum_effect or policy.minimum_effect)
+        policy = compare_policy(minimum_effect or analysis.minimum_effect)
         has_subjects = isinstance(new.bench.suite.settings, SubjectSettings)
         is_one_suite = has_subjects and measured_settings(old.bench.suite) == measured_settings(new.bench.suite)
-        if is_one_suite:
-            experiment = run_experiment(old, new, selection, tally, find_cause=find_cause)
-        else:  # the cause is in the settings that the user chose, so there is nothing to bisect
+        # If the settings differ, the cause is in what the user chose, and there is nothing to bisect.
+        experiment = SideBySide(old, new, Selection(globs=tuple(only)), policy, began).run(find_cause and is_one_suite)
+        if not is_one_suite:
             words = ["nightbench", "compare", suite, *filter(None, [other]), "--preset", preset]
             words += [*named[0].words, *named[1].words, *(word for each in shared for word in ("--with", each))]
-            experiment = verdicts(old, new, selection, tally, find_cause=find_cause)
             command = command_for(words, (each.case for each in experiment.worse or experiment.comparisons[:1]))
             experiment = experiment.but(command=context.redact(command))
         wants_stages = new.bench.suite.uses_spark and not experiment.profiles

@@ -1,133 +1,195 @@
-"""A whole experiment: the verdicts, the culprits, their profiles, and the commands that reproduce them."""
+"""The experiment of `compare`: it finds out which cases the two sides have, decides each, and traces what is worse."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import replace
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
-from nightbench.analysis.paired import PairedTally
-from nightbench.experiments.cause import Cause, FailureSearch, Pins, Search
+from nightbench.analysis.rule import Policy
 from nightbench.experiments.commands import compare_words
-from nightbench.experiments.explaining import Profiles
-from nightbench.experiments.rounds import paired_rounds
-from nightbench.harness.deadline import Deadline
-from nightbench.measuring.jobs import Bench, BuiltSubject
-from nightbench.model.experiment import Case, Comparison, Culprit, Experiment, ProfilePair
-from nightbench.model.profile import grown_frames, stage_changes
+from nightbench.experiments.culprits import with_culprits, with_culprits_of_failures
+from nightbench.experiments.driver import RoundDriver
+from nightbench.experiments.logbook import Logbook
+from nightbench.experiments.pairing import MOST_MISSES, PairedCase, Pairing
+from nightbench.experiments.pairs import BenchPair, RoundCutShort, RoundValues
+from nightbench.experiments.rounds import Disagreement
+from nightbench.experiments.symptoms import StepTrials
+from nightbench.harness.caches import WillNotBuild
+from nightbench.measuring.jobs import BuiltSubject
+from nightbench.model.errors import NightbenchError, TimedOut
+from nightbench.model.experiment import Case, Comparison, Experiment, OneSided
+from nightbench.model.measurement import Metric
 from nightbench.model.reproduction import command_for
-from nightbench.model.subject import Subject
-from nightbench.model.units import count
+from nightbench.model.rounds import SIDES
+from nightbench.model.units import change, count
 from nightbench.suites.contract import Selection
 
-_SHARE_FOR_THE_CAUSE = 0.6
-"""Once something is worse, undecided cases may not eat into this part of the budget."""
-_SHARE_FOR_PROFILES, _SECONDS_FOR_PROFILES = 0.25, 120
-"""What a bisection leaves of its time: the smaller of the two."""
+log = logging.getLogger(__name__)
+
+_MOST_ROUNDS = 220
 
 
-def verdicts(
-    base: BuiltSubject, head: BuiltSubject, selection: Selection, tally: PairedTally, *, find_cause: bool = True
-) -> Experiment:
-    bench = head.bench
-    reserved = bench.deadline.remaining * _SHARE_FOR_THE_CAUSE
-
-    def time_for_the_cause() -> bool:
-        return bool(find_cause and (tally.broken or tally.slower) and bench.deadline.remaining < reserved)
-
-    notes = paired_rounds(base, head, selection, tally, time_for_the_cause)
-    if not tally.finished and (time_for_the_cause() or not bench.deadline.remaining):
-        notes.append(f"The budget ran out after {count(tally.rounds, 'round')}.")
-    return Experiment(
-        suite=bench.suite.name,
-        base=base.environment.subject,
-        head=head.environment.subject,
-        comparisons=tally.comparisons(),
-        notes=tuple(map(bench.context.redact, dict.fromkeys(notes))),
-        failures={name: bench.context.redact(reason) for (name, _), reason in tally.broken.items()},
-    )
+def compare_policy(effect: float) -> Policy:
+    return Policy(effect, both_ways=True, most_rounds=_MOST_ROUNDS)
 
 
-def run_experiment(
-    base: BuiltSubject, head: BuiltSubject, selection: Selection, tally: PairedTally, *, find_cause: bool = True
-) -> Experiment:
-    """Compare two subjects of one suite, and trace what is worse or fails."""
-    start, bench, old, new = time.monotonic(), head.bench, base.environment.subject, head.environment.subject
-    experiment = verdicts(base, head, selection, tally, find_cause=find_cause)
-    shown = [each.case for each in experiment.worse or experiment.comparisons[:1]]
-    if shown:
-        experiment = experiment.but(command=command_for(compare_words(bench, new, old.pins, new.pins), shown))
-    were_built = base.is_made_of_its_pins and head.is_made_of_its_pins
-    if find_cause and tally.broken:
-        experiment = with_causes_of_failures(bench, experiment, list(tally.broken), were_built)
-    if find_cause and experiment.worse:
-        experiment = with_causes(bench, experiment, experiment.worse, (base, head), were_built)
-    return experiment.but(seconds=time.monotonic() - start)
+@dataclass
+class SideBySide:
+    base: BuiltSubject
+    head: BuiltSubject
+    """Its bench's deadline is the budget."""
+    selection: Selection
+    policy: Policy
+    not_before: datetime = field(default_factory=partial(datetime.now, UTC))
+    """Builds that were both made since then are alike."""
+    effects: Mapping[Case, float] = field(default_factory=dict)
+    """For cases with a minimum effect other than their metric's or the policy's."""
+    before_each_round: Callable[[], None] = lambda: None
+
+    def __post_init__(self) -> None:
+        self.bench, self.logbook = self.head.bench, Logbook()
+        old, new = self.base.environment.subject, self.head.environment.subject
+        self.experiment = Experiment(suite=self.bench.suite.name, base=old, head=new)
+        self.were_built = self.base.is_made_of_its_pins and self.head.is_made_of_its_pins
+        self.pair = BenchPair(self.bench, [lambda: self.base, lambda: self.head], self.not_before)
+        # Ready-made interpreters are more than their pins, so a search must not take these rounds for its own.
+        self.pairing = Pairing(self.pair, (self.logbook if self.were_built else Logbook()).of(old.pins, new.pins))
+        self.notes: dict[str, None] = {}
+        self.one_sided: dict[Case, OneSided] = {}
+        self._explained: set[Case] = set()
+
+    def run(self, find_cause: bool) -> Experiment:
+        self._find_the_cases()
+        driver = RoundDriver([self.pairing], self._after_each_round, self.before_each_round)
+        driver.run_and_explain(
+            lambda: self.bench.deadline.remaining,
+            lambda: find_cause and not self._symptoms() <= self._explained,
+            self._explain,
+        )
+        if self.experiment.unexplained and self.bench.deadline.remaining > 1:  # the time that the profiles left
+            self._explained -= {*self.experiment.unexplained}
+            self._explain()
+        if not self.pairing.is_finished:
+            rounds = max(len(each.pairs) for each in self.pairing.cases.values())
+            self._note(f"The budget ran out after {count(rounds, 'round')}.")
+            self._note(driver.overrun(self.bench.deadline.seconds))
+        return self._conclusion()
+
+    def _find_the_cases(self) -> None:
+        """The first round measures all that is asked for. One that a crash cut short is measured again."""
+        metrics: dict[Case, Metric] = {}
+        for _ in range(MOST_MISSES):
+            found = self._whole_round()
+            metrics |= {**found.head.metrics, **found.base.metrics}
+            self.pairing.record(found, list(metrics))
+            self._after_each_round()
+            has_failed = any(each.failed for side in (found.base, found.head) for each in side.omissions)
+            if not has_failed or self.pairing.obstacle:
+                break
+        # Asking a side for a benchmark that it does not have could cost it all the others.
+        lopsided = {} if has_failed else _on_one_side(found)
+        self.one_sided |= {
+            case: OneSided(benchmark=case[0], metric=case[1], side=side) for case, side in lopsided.items()
+        }
+        shared = {case: metric for case, metric in metrics.items() if case not in lopsided}
+        if not shared:
+            only = [f"{each.benchmark} only on the {each.side}" for each in self.one_sided.values()][:4]
+            nothing = ": ".join(filter(None, ["No benchmark that was asked for runs on both sides", ", ".join(only)]))
+            raise NightbenchError(next(iter(self.notes), nothing))
+        rounds = self.policy.most_rounds if self.bench.suite.repeatable else 1
+        if rounds == 1:
+            self._note("Measuring this suite again tells nothing new, so the changes have no verdict.")
+        policy = replace(self.policy, cases=len(shared), most_rounds=rounds)
+        shared |= {case: shared[case].but(minimum_effect=self.effects[case]) for case in shared.keys() & self.effects}
+        self.pairing.ask(PairedCase(case, metric, policy) for case, metric in shared.items())
+
+    def _whole_round(self) -> RoundValues:
+        try:
+            found = self.pairing.measure(self.selection)
+        except TimedOut as error:
+            running = f", most of it on the {error.side}" if isinstance(error, RoundCutShort) else ""
+            raise TimedOut(f"{error}{running}, before one round was complete") from None
+        assert found  # both sides are built already
+        is_two_suites = self.base.bench.suite.settings != self.head.bench.suite.settings
+        if is_two_suites and not self.pair.known_as and (names := _lone_names(found)):
+            self._note(f"{names[1]} on the head is set beside {names[0]} on the base.")
+            self.pair.known_as = names[0]
+            return self._whole_round()
+        return found
+
+    def _after_each_round(self) -> None:
+        pairing = self.pairing
+        if pairing.disagreement:
+            raise Disagreement(pairing.disagreement)
+        if (obstacle := pairing.obstacle) and obstacle.is_in_the_build:
+            raise WillNotBuild(
+                f"The {obstacle.side} could not be built afresh, to be like the other. {obstacle.reason}"
+            )
+        for name, omissions in zip(SIDES, pairing.log.rounds[-1].omissions, strict=True):
+            for each in omissions:
+                self._note(f"{each.benchmark} did not run on the {name}: {each.reason}")
+        if pairing.cases and (rounds := len(pairing.log.rounds)) % 10 == 1:
+            decided, cases = len(pairing.cases) - len(pairing.waiting), count(len(pairing.cases), "comparison")
+            log.info("Round %d: %d of %s decided", rounds, decided, cases)
+
+    def _comparisons(self) -> list[Comparison]:
+        return [found for each in self.pairing.cases.values() if (found := self.pairing.comparison(each))]
+
+    def broken(self) -> dict[Case, str]:
+        """The cases that run on the base and fail on the head, each with the reason."""
+        absent = (each for each in self.pairing.cases.values() if not each.pairs and "base" not in each.reasons)
+        reasons = {
+            each.case: each.reasons.get("head") for each in absent if not each.wants_rounds or self.pairing.obstacle
+        }
+        return {case: each.reason for case, each in reasons.items() if each and each.failed}
+
+    def _symptoms(self) -> set[Case]:
+        if self.pairing.must_build_afresh:
+            return set()
+        return {case for case, each in self.pairing.cases.items() if each.outcome == "worse"} | self.broken().keys()
+
+    def _explain(self) -> None:
+        new, trials = self._symptoms() - self._explained, StepTrials(self.bench, self.logbook, self.not_before)
+        self._explained |= new
+        if new & (broken := self.broken()).keys():
+            self.experiment = with_culprits_of_failures(trials, self.experiment, list(broken), self.were_built)
+        if new - broken.keys():
+            worse = [each for each in self._comparisons() if each.verdict == "worse"]
+            self.experiment = with_culprits(trials, self.experiment, worse, (self.base, self.head), self.were_built)
+
+    def _conclusion(self) -> Experiment:
+        comparisons, broken, pairing = self._comparisons(), self.broken(), self.pairing
+        for case, each in pairing.cases.items():
+            if not each.pairs and case not in broken and (sides := {side for miss in each.misses for side in miss}):
+                side = "head" if "base" in sides else "base"
+                self.one_sided[case] = OneSided(benchmark=case[0], metric=case[1], side=side)
+            if (earlier := pairing.change_with_replaced_builds(each)) and each.outcome != earlier.verdict:
+                why = "".join(f" {found}." for found in pairing.toolchain_changes)
+                self._note(f"{case[0]} was at {change(earlier.ratio)} until both sides were built afresh.{why}")
+        shown = [each.case for each in comparisons if each.verdict == "worse"] or [
+            each.case for each in comparisons[:1]
+        ]
+        old, new = self.base.environment.subject, self.head.environment.subject
+        return self.experiment.but(
+            comparisons=tuple(comparisons),
+            one_sided=tuple(self.one_sided.values()),
+            failures={name: reason for (name, _), reason in broken.items()},
+            notes=tuple(map(self.bench.context.redact, {**self.notes, **dict.fromkeys(self.experiment.notes)})),
+            command=command_for(compare_words(self.bench, new, old.pins, new.pins), shown) if shown else "",
+        )
+
+    def _note(self, text: str | None) -> None:
+        self.notes |= {text: None} if text else {}
 
 
-def with_causes(
-    bench: Bench,
-    experiment: Experiment,
-    worse: Sequence[Comparison],
-    sides: Sequence[BuiltSubject] = (),
-    were_built: bool = True,
-) -> Experiment:
-    """Add the culprits of these slowdowns, with their profiles, as far as the time allows."""
-    base, head, notes = experiment.base, experiment.head, list(experiment.notes)
-    assert base
-    assert head
-    worse, left = sorted(worse, key=lambda each: -each.size), bench.deadline.remaining
-    searching = replace(bench, deadline=Deadline(left - min(left * _SHARE_FOR_PROFILES, _SECONDS_FOR_PROFILES)))
-    causes = Search(searching, base, head, notes, were_built).causes(worse)
-
-    def built(*pins: Pins) -> list[BuiltSubject]:
-        return [bench.built(each) for each in pins]
-
-    culprits, profiles = list(experiment.culprits), Profiles()
-    for cause in causes:
-        pairs = profiles.add(cause.package, partial(built, cause.before, cause.after), cause.cases)
-        culprits.append(_culprit(bench, cause, base, head, pairs))
-    if rest := [each for each in worse if not any(each in cause.cases for cause in causes)]:
-        profiles.add("", lambda: sides or built(base.pins, head.pins), rest)
-    again = command_for(compare_words(bench, head, base.pins, head.pins), (each.case for each in worse))
-    notes = list(map(bench.context.redact, dict.fromkeys(notes)))
-    found = experiment.but(culprits=tuple(culprits), notes=tuple(notes), command=experiment.command or again)
-    return with_profiles(bench, found, profiles)
+def _on_one_side(found: RoundValues) -> Mapping[Case, str]:
+    base, head = found.base.values, found.head.values
+    return {case: "base" if case in base else "head" for case in (*base, *head) if (case in base) != (case in head)}
 
 
-def with_profiles(bench: Bench, experiment: Experiment, profiles: Profiles) -> Experiment:
-    lacking = {key: bench.context.redact(reason) for key, reason in profiles.lacking.items()}
-    return experiment.but(profiles=(*experiment.profiles, *profiles.pairs), unprofiled=experiment.unprofiled | lacking)
-
-
-def with_causes_of_failures(
-    bench: Bench, experiment: Experiment, broken: Sequence[Case], were_built: bool
-) -> Experiment:
-    base, head, notes = experiment.base, experiment.head, list(experiment.notes)
-    assert base
-    assert head
-    causes = FailureSearch(bench, base, head, notes, were_built).causes(broken)
-    culprits = (_culprit(bench, cause, base, head, ()).but(breaks=True) for cause in causes)
-    return experiment.but(
-        culprits=(*experiment.culprits, *culprits), notes=tuple(map(bench.context.redact, dict.fromkeys(notes)))
-    )
-
-
-def _culprit(bench: Bench, cause: Cause[Any], base: Subject, head: Subject, pairs: Sequence[ProfilePair]) -> Culprit:
-    by_unit = {pair.head.unit: (pair.base, pair.head) for pair in pairs}
-    cases = tuple(each.case for each in cause.cases)
-    return Culprit(
-        package=cause.package,
-        base=base.versions.get(cause.package),
-        head=head.versions.get(cause.package),
-        commits=cause.commits,
-        releases=cause.releases,
-        first_bad=cause.releases[0] if len(cause.releases) == 1 else None,
-        last_good=cause.before[cause.package].partition("==")[2] if cause.releases else None,
-        gradual=cause.gradual,
-        cases=cases,
-        frames=grown_frames(*by_unit["s"]) if "s" in by_unit else (),
-        allocations=grown_frames(*by_unit["B"]) if "B" in by_unit else (),
-        stages=stage_changes(*by_unit["s"]) if "s" in by_unit else (),
-        command=command_for(compare_words(bench, head, cause.before, cause.after), cases),
-    )
+def _lone_names(found: RoundValues) -> tuple[str, str] | None:
+    """The names of both sides' benchmarks, if each gives just one, under different names."""
+    old, new = ({benchmark for benchmark, _ in side.values} for side in (found.base, found.head))
+    is_pair = len(old) == len(new) == 1 and old != new and not found.base.omissions and not found.head.omissions
+    return (old.pop(), new.pop()) if is_pair else None

@@ -22,18 +22,21 @@ class Profiles:
     pairs: list[ProfilePair] = field(default_factory=list)
     lacking: dict[str, str] = field(default_factory=dict)
     """Why there is none, by `profile_key`."""
+    known: Sequence[ProfilePair] = ()
+    """Those of an earlier search between the same subjects, which are not taken again."""
 
-    def add(self, package: str, sides: Sides, cases: Sequence[Comparison]) -> list[ProfilePair]:
+    def add(self, package: str, sides: Sides, cases: Sequence[Comparison], step: str = "") -> list[ProfilePair]:
         """Profile the first of the cases that is about time, and the first that is about memory."""
         added = []
         firsts = {profile_unit(each.metric, each.unit): each for each in reversed(cases)}
         for unit in sorted(firsts, key=lambda each: each != "s"):
+            same = (each for each in self.known if (each.package, each.step, each.head.unit) == (package, step, unit))
             try:
-                added.append(_pair(package, sides, firsts[unit], unit))
+                added.append(next(same, None) or _pair(package, sides, firsts[unit], unit).but(step=step))
             except TimedOut:
-                self.lacking[profile_key(package, unit)] = "the budget ran out first"
+                self.lacking[profile_key(package, unit, step)] = "the budget ran out first"
             except NightbenchError as error:
-                self.lacking[profile_key(package, unit)] = str(error).rstrip(".")
+                self.lacking[profile_key(package, unit, step)] = str(error).rstrip(".")
         self.pairs += added
         return added
 

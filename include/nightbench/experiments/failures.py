@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from nightbench.experiments.comparison import with_causes_of_failures
-from nightbench.experiments.lab import BenchLab
-from nightbench.experiments.rounds import broken_cases
+from nightbench.experiments.culprits import with_culprits_of_failures
+from nightbench.experiments.driver import RoundDriver
+from nightbench.experiments.lab import NightLab
+from nightbench.experiments.logbook import RoundLog
+from nightbench.experiments.symptoms import until_it_runs
 from nightbench.findings.references import Background
-from nightbench.measuring.jobs import Bench
+from nightbench.harness.caches import WillNotBuild
 from nightbench.model.experiment import Case, Experiment, qualified, with_qualifiers
 from nightbench.model.history import Origin
 
@@ -42,17 +44,19 @@ def new_failures(background: Background, suite: str) -> NewFailures | None:
     return NewFailures(good, tonight, cases) if cases else None
 
 
-def trace_failures(bench: Bench, failures: NewFailures) -> Experiment:
-    lab, origins = BenchLab(bench, failures.tonight), (failures.good, failures.tonight)
-    for origin in origins:
-        lab.build(origin)
-    base, head = lab.round(origins, failures.cases)
-    broken = broken_cases(base, head)
-    reasons = {name: bench.context.redact(reason) for (name, _), reason in broken.items()}
-    experiment = lab.explain(Experiment(suite=bench.suite.name, failures=reasons), failures.good, ())
+def traced_failures(lab: NightLab, failures: NewFailures) -> Experiment:
+    """The failure must first repeat itself tonight, round after round, while the last good subject runs."""
+    pairing, asked = lab.pairing(failures.good, RoundLog()), [until_it_runs(each) for each in sorted(failures.cases)]
+    pairing.ask(asked)
+    RoundDriver([pairing]).run()
+    if (obstacle := pairing.obstacle) and obstacle.is_in_the_build:
+        raise WillNotBuild(obstacle.reason)
+    broken = {each.case: each.reasons.get("head") for each in asked if pairing.fails_on_the_head(each)}
+    reasons = {name: each.reason if each else "It gave no value" for (name, _), each in broken.items()}
+    experiment = lab.explain(Experiment(suite=lab.bench.suite.name, failures=reasons), failures.good, ())
     if broken:
-        return with_causes_of_failures(bench, experiment, sorted(broken), were_built=True)
-    if base.found:
+        return with_culprits_of_failures(lab.trials, experiment, list(broken))
+    if any(each.pairs for each in asked):
         return experiment.but(notes=("What failed tonight did not fail when it was tried again.",))
     return experiment.but(
         notes=("What failed tonight fails under the last good subject too, so that is not the cause.",)

@@ -1,69 +1,90 @@
-"""Rebuilds the subjects of stored runs, and measures them for a screening."""
+"""Rebuilds the subjects of stored runs, for a night's experiments."""
 
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
 
-from nightbench.experiments.comparison import with_causes
-from nightbench.experiments.rounds import Side, disagreement, one_round
-from nightbench.experiments.screening import Values
+from nightbench.experiments.compare import measured_settings
+from nightbench.experiments.culprits import with_culprits
+from nightbench.experiments.logbook import Logbook, RoundLog, stored_logbook
+from nightbench.experiments.pairing import Pairing
+from nightbench.experiments.pairs import BenchPair, rebuilt
+from nightbench.experiments.symptoms import StepTrials
 from nightbench.harness.caches import WillNotBuild
 from nightbench.measuring.jobs import Bench, BuiltSubject
+from nightbench.model.document import digest
 from nightbench.model.errors import Damaged, NotStored
-from nightbench.model.experiment import Case, Comparison, Experiment
-from nightbench.model.history import Origin
+from nightbench.model.experiment import Comparison, Experiment
+from nightbench.model.history import History, Origin
+from nightbench.model.result import Result
 from nightbench.model.subject import Subject
-from nightbench.suites.contract import Selection
+from nightbench.store import keys
 
-
-def rebuilt(bench: Bench, subject: Subject) -> BuiltSubject:
-    bench, built = bench.built(subject.pins)
-    if "python" in (subject.parts or {}) and built.subject.python != subject.python:
-        raise WillNotBuild(f"Its Python {subject.python} has been replaced by {built.subject.python}")
-    return BuiltSubject(bench, replace(built, subject=built.subject.but(requirements=subject.requirements)))
+_PATIENCE, _LEAST_PATIENCE = 10, 60
+"""A side of a round counts as hanging after so many times the night's whole measuring, and at least so many seconds."""
 
 
 @dataclass
-class BenchLab:
+class NightLab:
     bench: Bench
+    history: History
     head: Origin
-    _built: dict[str, BuiltSubject] = field(default_factory=dict)
+    logbook: Logbook
 
     @property
     def remaining(self) -> float:
         return self.bench.deadline.remaining
 
-    def build(self, origin: Origin) -> None:
-        if origin.run not in self._built:
-            self.bench.deadline.check()
-            self._built[origin.run] = rebuilt(self.bench, self.subject(origin))
+    @cached_property
+    def trials(self) -> StepTrials:
+        tonight = self._result(self.head)
+        longest = max(_LEAST_PATIENCE, _PATIENCE * (tonight.finished - tonight.started).total_seconds())
+        return StepTrials(self.bench, self.logbook, tonight.started, longest)
 
-    def round(self, origins: Sequence[Origin], cases: frozenset[Case]) -> Sequence[Side]:
-        return one_round([Side(*self._built[origin.run]) for origin in origins], Selection(exactly=cases))
-
-    def measure(self, origins: Sequence[Origin], cases: frozenset[Case]) -> list[Values]:
-        sides = self.round(origins, cases)
-        if difference := disagreement(sides[0], sides[-1]):
-            return [({}, difference) for _ in sides]
-        return [
-            ({case: each.value for case, each in side.found.items()}, side.omitted[0].reason if side.omitted else "")
-            for side in sides
-        ]
+    def pairing(self, base: Origin, log: RoundLog | None = None) -> Pairing:
+        """Of that run's subject and tonight's, with the rounds that they have had."""
+        makers = [lambda: self._built(base), lambda: self._built(self.head)]
+        pair = BenchPair(self.bench, makers, self.trials.not_before, self.trials.longest)
+        subjects = self._subjects(base)
+        log = log or (self.logbook.of(subjects[0].pins, subjects[1].pins) if subjects else RoundLog())
+        return Pairing(pair, log, retries=datetime.now(UTC))
 
     def explain(self, experiment: Experiment, base: Origin, worse: Sequence[Comparison]) -> Experiment:
-        try:
-            subjects = self.subject(base), self.subject(self.head)
-        except (Damaged, NotStored):  # it could not be built either, which the notes say
+        """Add both subjects, and the culprits of these slowdowns."""
+        if not (subjects := self._subjects(base)):
             return experiment
-        experiment = experiment.but(
-            base=subjects[0], head=subjects[1], seconds=time.monotonic() - self.bench.deadline.start
-        )
-        return with_causes(self.bench, experiment, worse) if worse else experiment
+        experiment = experiment.but(base=subjects[0], head=subjects[1], seconds=self.bench.deadline.spent)
+        return with_culprits(self.trials, experiment, worse) if worse else experiment
 
     def subject(self, origin: Origin) -> Subject:
-        """A result from before parts were recorded is taken to have had tonight's Spark settings."""
-        subject = self.bench.context.store.result(origin.run, origin.suite, origin.attempt).subject
-        if subject.parts is not None or origin == self.head:
+        """Settings that a result did not record are taken to be as they were first recorded."""
+        subject = self._result(origin).subject
+        if origin == self.head or not (later := self.history.stand_in_for(origin)):
             return subject
-        parts = self.subject(self.head).parts or {}
-        return subject.but(parts={name: each for name, each in parts.items() if name.startswith("spark.")})
+        return subject.with_unrecorded_parts_of(self._result(later).subject)
+
+    def _subjects(self, base: Origin) -> tuple[Subject, Subject] | None:
+        try:
+            return self.subject(base), self.subject(self.head)
+        except (Damaged, NotStored):  # then it can't be built either, which is told
+            return None
+
+    def _built(self, origin: Origin) -> BuiltSubject:
+        try:
+            return rebuilt(self.bench, self.subject(origin))
+        except (Damaged, NotStored) as error:
+            raise WillNotBuild(str(error)) from None
+
+    def _result(self, origin: Origin) -> Result:
+        return self.bench.context.store.result(origin.run, origin.suite, origin.attempt)
+
+
+@contextmanager
+def night_lab(bench: Bench, history: History, head: Origin) -> Iterator[NightLab]:
+    """Nights share their rounds if they measure the same work on the same testbed."""
+    work = {key: value for key, value in measured_settings(bench.suite)[1].items() if key != "rules"}
+    setup = digest(bench.suite.name, head.testbed, bench.preset if bench.suite.scales_with_preset else "any", work)
+    with stored_logbook(bench.context.store, keys.rounds(setup)) as logbook:
+        yield NightLab(bench, history, head, logbook)

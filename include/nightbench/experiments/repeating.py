@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from nightbench.experiments.lab import rebuilt
+from nightbench.experiments.pairs import rebuilt
 from nightbench.experiments.rounds import repeats
 from nightbench.findings.suspects import Suspect
 from nightbench.harness.testbed import describe_testbed

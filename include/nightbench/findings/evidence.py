@@ -7,6 +7,7 @@ from nightbench.analysis.settings import AnalysisSettings
 from nightbench.findings.folding import is_provisional
 from nightbench.findings.grouping import GivenIds, group, id_key
 from nightbench.findings.growth import Sizes
+from nightbench.findings.late_causes import late_causes
 from nightbench.findings.limits import check_limits, limit_passed
 from nightbench.findings.recovery import follow_ups
 from nightbench.findings.references import Background
@@ -24,7 +25,7 @@ def gather(
     background: Background, run: Run, experiments: Sequence[Experiment], policy: AnalysisSettings, given: GivenIds
 ) -> NightEvidence:
     before, history, effect = background.ledger, background.history, policy.minimum_effect
-    screenings = Screenings.of(background, experiments, is_off=not policy.budget)
+    screenings = Screenings.of(background, experiments, not policy.budget, effect)
     suspects = find_suspects(before, history, run.id, effect)
     by_history = {each.shift.series.id: each for each in suspects if screenings.rests_on_history(each)}
     past_limits, limits = check_limits(background)
@@ -32,6 +33,7 @@ def gather(
         *filter(None, (rule(suspect, experiments, effect) for suspect in by_history.values())),
         *screenings.on_suspects([each for each in suspects if each.shift.series.id not in by_history], effect),
         *screenings.changes(),
+        *screenings.changes_of_the_toolchain(effect),
     ]
     upheld = {ruling.suspect.shift.series.id for ruling in rulings}
     worth_listing = [each for each in rulings if each.is_established or each.suspect.kind == "regression"]
@@ -47,13 +49,18 @@ def gather(
         for key, members in group(before, run.id, [*worth_listing, *past_limits], given)
     )
     slower = (each.shift.series for each in suspects if each.kind == "regression")
-    checked = (series.id for series in slower if series.id in by_history or screenings.found(series))
+    # Only what was measured again tonight counts as dismissed.
+    checked = (s.id for s in slower if s.id in by_history or ((found := screenings.found(s)) and found.is_new))
+    cleared, turns = screenings.turns()
     return NightEvidence(
         run=run.id,
         analysed={each.suite: each.attempt for each in history.origins if each.run == run.id},
         observations=observations,
         follow_ups=tuple(each for finding in before.findings for each in _follow_ups(finding, screenings, effect)),
         dismissed=tuple(key for key in checked if key not in upheld),
+        late_causes=tuple(late_causes(before, run.id, experiments)),
+        cleared=tuple(cleared),
+        turns=tuple(turns),
         references=screenings.moved_references(),
         limits=limits,
         coverage=screenings.coverage(effect),
@@ -85,13 +92,12 @@ def _explanation(members: Sequence[Ruling], history: History, run: Run, sizes: S
     ruling, suspect, suite = members[0], members[0].suspect, members[0].suspect.shift.series.suite
     words = shlex.split(ruling.command) or ["nightbench", "run", suite, "--no-store", "--preset", run.preset]
     cases = (each.suspect.case for each in members if each.suspect.shift.series.suite == suite)
+    between = history.code_changes if ruling.evidence == "experiment" else history.changes
     return Explanation(
         evidence=ruling.evidence,
         remark=ruling.remark,
         culprits=(ruling.culprit,) if ruling.culprit else (),
-        changes=history.code_changes(suspect.good, suspect.first)
-        if ruling.evidence == "experiment"
-        else history.changes(suspect.good, suspect.first),
+        changes=between(suspect.good, suspect.first) if ruling.changes is None else ruling.changes,
         growth=sizes.growth(each.suspect.shift for each in members),
         command=command_for(words, cases),
         flame_graph=ruling.flame_graph,

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from nightbench.findings.transitions import after, settled, undone, upgraded
-from nightbench.model.finding import Event, Finding, FollowUp, Ledger, News, NightEvidence, Observation, Shift
+from nightbench.model.finding import (
+    Event,
+    Finding,
+    FollowUp,
+    LateCause,
+    Ledger,
+    News,
+    NightEvidence,
+    Observation,
+    Shift,
+)
 from nightbench.model.run import run_start
 
 CLOSED_ARE_KEPT = timedelta(days=90)
@@ -27,6 +37,8 @@ def apply_evidence(before: Ledger, evidence: NightEvidence) -> Ledger:
             anchors[each.series] = each.eased[0] if each.eased else run
 
     findings = {key: _followed(finding, follow_ups[key], run) for key, finding in earlier.items()}
+    for cause in evidence.late_causes:
+        findings |= _traced(findings[cause.finding], cause, run) if cause.finding in findings else {}
     provisional = {key: finding for key, finding in findings.items() if is_provisional(finding)}
     holders: dict[str, str] = {}
     for seen in evidence.observations:
@@ -52,6 +64,8 @@ def apply_evidence(before: Ledger, evidence: NightEvidence) -> Ledger:
         findings=tuple(sorted(findings.values(), key=lambda each: (not each.is_open, -each.worst.size, each.id))),
         anchors=anchors,
         references=before.references | evidence.references,
+        cleared_at=before.cleared_at | dict.fromkeys(evidence.cleared, run),
+        last_turns=before.last_turns | dict.fromkeys(evidence.turns, run),
         limits={key: limit for key, limit in (before.limits | evidence.limits).items() if limit is not None},
         coverage=evidence.coverage,
         undecided=evidence.undecided,
@@ -81,6 +95,28 @@ def _explained(finding: Finding, seen: Observation, run: str, event: Event, news
     entry = len(finding.timeline)
     shifts = (shift.but(entry=entry) if shift.series.id in observed else shift for shift in finding.shifts)
     return after(finding.but(shifts=tuple(shifts)), event, run, news, explanation=seen.explanation)
+
+
+def _traced(finding: Finding, cause: LateCause, run: str) -> dict[str, Finding]:
+    """The finding with the cause, or it without those series and a new one that has them. A culprit is told once."""
+    entry = len(finding.timeline)
+    own = [each.but(entry=entry, searched_from=None) for each in finding.shifts if each.series.id in cause.series]
+    others = tuple(each for each in finding.shifts if each.series.id not in cause.series)
+    is_told = not cause.split_as and not finding.worst.searched_from
+    news: News | None = "traced" if cause.explanation.culprits and not is_told else None
+    if not own:
+        return {}
+    if not (cause.split_as and others):
+        shifts = (next((new for new in own if new.series.id == old.series.id), old) for old in finding.shifts)
+        return {
+            finding.id: after(finding.but(shifts=tuple(shifts)), "traced", run, news, explanation=cause.explanation)
+        }
+    timeline = tuple(each.but(news=None) for each in finding.timeline)
+    split = finding.but(id=cause.split_as, shifts=tuple(own), timeline=timeline, news=None)
+    return {
+        finding.id: settled(finding.but(shifts=others)),
+        split.id: after(split, "traced", run, news, explanation=cause.explanation),
+    }
 
 
 def _opened(seen: Observation, run: str, provisional: Sequence[Finding]) -> Finding:

@@ -61,7 +61,7 @@ def group(before: Ledger, run: str, rulings: Iterable[Ruling], given: GivenIds) 
             ruling.evidence == "limit",
             suspect.shift.series.metric.role == "failure",
         )
-        if ruling.culprit:
+        if ruling.culprit and not suspect.shift.searched_from:
             cause = _cause(ruling.culprit)
         elif suspect.kind == "environment":
             cause = suspect.tonight.testbed, suspect.shift.is_worse
@@ -81,7 +81,7 @@ def group(before: Ledger, run: str, rulings: Iterable[Ruling], given: GivenIds) 
 
 
 def _cause(culprit: Culprit) -> Hashable:
-    return culprit.package, culprit.commits[-1].id if culprit.commits else culprit.first_bad or culprit.base
+    return culprit.package, culprit.step or culprit.base
 
 
 def _takes_in(known: Finding, members: list[Ruling]) -> bool:
@@ -101,7 +101,7 @@ def _takes_in(known: Finding, members: list[Ruling]) -> bool:
         return False
     if known.decisions and any(each.first_run > known.decisions[0].position for each in shifts):
         return False  # nobody decided about a slowdown that began afterwards
-    if known.culprits and lead.culprit:
+    if known.culprits and lead.culprit and not (known.worst.searched_from or shifts[0].searched_from):
         return known.is_open and _cause(lead.culprit) in map(_cause, known.culprits)
     starts = {(each.series.suite, each.first_run) for each in known.shifts}
     return (shifts[0].series.suite, shifts[0].first_run) in starts

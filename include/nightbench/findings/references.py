@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from nightbench.findings.folding import is_provisional
+from nightbench.findings.turns import MOST_BASES, by_subject, tonight_s_bases
 from nightbench.model.experiment import with_qualifiers
 from nightbench.model.finding import Ledger, Shift
 from nightbench.model.history import Floats, History, Origin
@@ -72,7 +73,30 @@ class Background:
 
     @cached_property
     def references(self) -> dict[str, Origin]:
-        """By series, for each judged one whose subject can be rebuilt, and that was measured before."""
+        """By series: what it is screened against tonight. That is its reference, unless that must wait its turn."""
+        found: dict[str, Origin] = {}
+        for suite, held in self._held_by_suite.items():
+            tonight = self.whole.blocks[self.run, suite].origin
+            found |= tonight_s_bases(held, tonight, self.ledger, self.whole, self.same_code)
+        return found
+
+    @cached_property
+    def takes_turns(self) -> set[str]:
+        """The suites whose references take turns, or will if one more is added."""
+        return {
+            suite for suite, held in self._held_by_suite.items() if len(by_subject(held, self.same_code)) >= MOST_BASES
+        }
+
+    @cached_property
+    def _held_by_suite(self) -> dict[str, dict[str, Origin]]:
+        found: dict[str, dict[str, Origin]] = {}
+        for key, reference in self.held_to.items():
+            found.setdefault(reference.suite, {})[key] = reference
+        return found
+
+    @cached_property
+    def held_to(self) -> dict[str, Origin]:
+        """By series: its reference, for each judged one whose subject can be rebuilt, and that was measured before."""
         suspected = {
             s.series.id: s.good_run for each in self.ledger.findings if is_provisional(each) for s in each.shifts
         }
@@ -92,6 +116,11 @@ class Background:
             return figures
         block = self.whole.blocks[reference.run, series.suite]
         return np.concatenate([block.figures[block.series == int(series.id, 16)], figures])
+
+    def point(self, origin: Origin, series: Series) -> float | None:
+        """The series' own value in that run."""
+        block = self.whole.blocks[origin.run, series.suite]
+        return next(iter(block.figures[block.series == int(series.id, 16), 0].tolist()), None)
 
     def later_subject(self, series: Series) -> Origin | None:
         """What takes over from a reference that is lost: the newest subject between it and tonight's."""

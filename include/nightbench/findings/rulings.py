@@ -3,11 +3,12 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from nightbench.analysis.paired import refutes
 from nightbench.findings.suspects import Suspect
 from nightbench.model.experiment import Comparison, Culprit, Experiment, profile_key, profile_unit
-from nightbench.model.finding import Evidence
+from nightbench.model.finding import Evidence, Shift
+from nightbench.model.subject import VersionChange
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Ruling:
     command: str = ""
     flame_graph: str | None = None
     quiet: bool = False
+    changes: tuple[VersionChange, ...] | None = None
+    """What changed, if that is not what differs between the suspect's two runs."""
 
     @property
     def is_established(self) -> bool:
@@ -31,10 +34,15 @@ def rule(suspect: Suspect, experiments: Sequence[Experiment], effect: float) -> 
     tonight = suspect.tonight
     unproven: Evidence = "history" if suspect.settled else "none"
     for experiment in experiments:
-        if (experiment.suite, experiment.attempt) != (
-            tonight.suite,
-            tonight.attempt,
-        ) or suspect.case not in experiment.cases:
+        if (
+            experiment.continues
+            or (experiment.suite, experiment.attempt)
+            != (
+                tonight.suite,
+                tonight.attempt,
+            )
+            or suspect.case not in experiment.cases
+        ):
             continue
         for comparison in experiment.comparisons:
             if comparison.case == suspect.case:
@@ -58,6 +66,16 @@ def _compared(suspect: Suspect, experiment: Experiment, comparison: Comparison, 
     return None
 
 
+def refutes(comparison: Comparison, claimed: float | None, effect: float) -> bool:
+    """Whether it rules out the ratio that was claimed, and shows no change of its own worth waiting for."""
+    if claimed is None or comparison.interval is None or comparison.ratio is None:
+        return False
+    low, high = comparison.interval
+    if claimed > 1:
+        return high < claimed and comparison.ratio < 1 + effect
+    return low > claimed and comparison.ratio > 1 - effect
+
+
 def _no_larger_than(suspect: Suspect, ratio: float | None) -> Suspect:
     """A noisy night overstates a real change, and the next night would then pass for a recovery."""
     shift = suspect.shift
@@ -68,21 +86,35 @@ def _no_larger_than(suspect: Suspect, ratio: float | None) -> Suspect:
 
 def explained_by(suspect: Suspect, experiment: Experiment, comparison: Comparison) -> Ruling:
     """The ruling for a change that the experiment showed, with its culprit and flame graph if it found them."""
-    culprit = next((each for each in experiment.culprits if suspect.case in each.cases), None)
-    is_slowdown = suspect.kind == "regression"
-    metric = suspect.shift.series.metric
-    package, unit = culprit.package if culprit else "", profile_unit(metric.name, metric.unit)
-    pair = next((each for each in experiment.profiles if (each.package, each.head.unit) == (package, unit)), None)
-    is_vague = not culprit or len(culprit.commits) > 1 or len(culprit.releases) > 1
-    remarks = list(experiment.notes) if is_vague else []
-    if reason := experiment.unprofiled.get(profile_key(package, unit)):
-        remarks.append(f"There is no flame graph: {reason}.")
+    cause, shift = cause_in(experiment, suspect.shift, suspect.tonight.run), suspect.shift
+    if suspect.kind != "regression":
+        return Ruling(suspect, "experiment", "", comparison.interval, command=experiment.command)
+    if suspect.case in experiment.unexplained:
+        suspect = replace(suspect, shift=shift.but(searched_from=suspect.tonight.run))
     return Ruling(
-        suspect,
-        "experiment",
-        " ".join(remarks) if is_slowdown else "",
-        comparison.interval,
-        culprit,
-        culprit.command if culprit else experiment.command,
-        f"{suspect.tonight.run}/{pair.file}" if pair and is_slowdown else None,
+        suspect, "experiment", cause.remark, comparison.interval, cause.culprit, cause.command, cause.flame_graph
     )
+
+
+class KnownCause(NamedTuple):
+    culprit: Culprit | None
+    remark: str
+    command: str
+    flame_graph: str | None
+
+
+def cause_in(experiment: Experiment, shift: Shift, run: str) -> KnownCause:
+    """What that run's experiment found of the cause of a slowdown, and what kept it from finding more."""
+    culprit = next((each for each in experiment.culprits if shift.case in each.cases and not each.breaks), None)
+    package, step = (culprit.package, culprit.step) if culprit else ("", "")
+    unit = profile_unit(shift.series.metric.name, shift.series.metric.unit)
+    step = step if experiment.format >= 3 else ""
+    pair = next((e for e in experiment.profiles if (e.package, e.step, e.head.unit) == (package, step, unit)), None)
+    remarks = ["The search for its cause goes on next night."] if shift.case in experiment.unexplained else []
+    remarks += experiment.head.snapshots if experiment.head else []
+    if not culprit or len(culprit.commits) + len(culprit.releases) + len(culprit.edits) != 1:
+        remarks += experiment.notes
+    if reason := experiment.unprofiled.get(profile_key(package, unit, step)):
+        remarks.append(f"There is no flame graph: {reason}.")
+    command = culprit.command if culprit else experiment.command
+    return KnownCause(culprit, " ".join(remarks), command, f"{run}/{pair.file}" if pair else None)

@@ -1,4 +1,4 @@
-"""What the screening of a changed subject shows. Where it speaks, the history has no say."""
+"""Applies the screening's outcomes. They override the history."""
 
 import statistics
 from collections import Counter
@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from nightbench.analysis.paired import refutes
+from nightbench.analysis.settings import MINIMUM_EFFECT
 from nightbench.findings.environment import environment_rulings
 from nightbench.findings.references import Background
-from nightbench.findings.rulings import Ruling, explained_by
+from nightbench.findings.rulings import Ruling, explained_by, refutes
 from nightbench.findings.suspects import Suspect
 from nightbench.model.experiment import Experiment, Screened
-from nightbench.model.finding import Coverage, FollowUp, Kind, Shift
-from nightbench.model.history import Origin
+from nightbench.model.finding import Coverage, FollowUp, Kind, Ledger, Shift
+from nightbench.model.history import History, Origin
 from nightbench.model.series import Series
 
 Basis = Literal["history", "unchanged", "undecided", "cleared", "changed"]
@@ -30,7 +30,14 @@ class Screenings:
     """Without a budget no experiment will ever run, so the history decides."""
 
     @classmethod
-    def of(cls, background: Background, experiments: Sequence[Experiment], is_off: bool = False) -> Self:
+    def of(
+        cls,
+        background: Background,
+        experiments: Sequence[Experiment],
+        is_off: bool = False,
+        effect: float = MINIMUM_EFFECT,
+    ) -> Self:
+        experiments = [each.without_loose_clearings(background.history.series, effect) for each in experiments]
         tries = {(each.suite, each.attempt) for each in background.history.origins if each.run == background.run}
         tonight = [
             (each, found) for found in experiments if (found.suite, found.attempt) in tries for each in found.screened
@@ -93,7 +100,7 @@ class Screenings:
         not_the_code = set()
         for suspect in suspects:
             series = suspect.shift.series
-            if self.basis(series) == "changed":
+            if self.basis(series) == "changed" or ((found := self.found(series)) and found.with_old_builds):
                 continue
             is_same_code = self.background.same_code(suspect.good, suspect.tonight)
             if is_same_code or self.rules_out(suspect.shift, series.metric.minimum_effect or effect):
@@ -112,28 +119,47 @@ class Screenings:
                 continue
             found, experiment = self.against_reference[series.id]
             assert found.comparison
-            base, ratio, tonight = found.comparison.base, found.comparison.ratio, background.tonight(series)
+            base, ratio = found.comparison.base, found.comparison.ratio
             kind: Kind = "regression" if found.outcome == "worse" else "improvement"
             if earlier := background.proven.get(series.id):
                 if kind == "improvement":
                     continue  # it is a recovery
                 base = earlier.eased or earlier.level
-            first = tonight
-            for origin in background.history.tracks[series.id].origins[::-1]:
-                if not background.same_code(origin, tonight):
-                    break
-                first = origin
             level = found.comparison.head if ratio is None else base * ratio
-            shift = Shift(
-                series=series,
-                baseline=base,
-                level=level,
-                latest=level,
-                good_run=reference.run,
-                first_run=first.run,
-                qualifier=background.qualifiers[series.id],
-            )
-            yield explained_by(Suspect(shift, kind, reference, first, tonight, True), experiment, found.comparison)
+            yield explained_by(self._moved(series, kind, reference, base, level), experiment, found.comparison)
+
+    def changes_of_the_toolchain(self, effect: float) -> Iterator[Ruling]:
+        """The changes that went away when both sides were built afresh."""
+        for series in self._judged():
+            found, reference = self.found(series), self.reference(series)
+            if not (found and reference and (old := found.with_old_builds) and found.comparison):
+                continue
+            if refutes(found.comparison, old.ratio, series.metric.minimum_effect or effect):
+                changes = self.against_reference[series.id][1].toolchain_changes
+                suspect = self._moved(series, "environment", reference, old.base, old.head)
+                remark = "The change went away when the reference was built afresh, so it comes from how it is built."
+                yield Ruling(suspect, "experiment", remark, old.interval, changes=changes)
+
+    def _moved(self, series: Series, kind: Kind, reference: Origin, baseline: float, level: float) -> Suspect:
+        """A change that an experiment measured. It dates from the first run of tonight's subject."""
+        background = self.background
+        first = tonight = background.tonight(series)
+        for origin in background.history.tracks[series.id].origins[::-1]:
+            if not background.same_code(origin, tonight):
+                break
+            first = origin
+        before, after = (background.point(each, series) for each in (reference, first))
+        shift = Shift(
+            series=series,
+            baseline=baseline,
+            level=level,
+            latest=level,
+            good_run=reference.run,
+            first_run=first.run,
+            qualifier=background.qualifiers[series.id],
+            points=None if before is None or after is None else (before, after),
+        )
+        return Suspect(shift, kind, reference, first, tonight, True)
 
     def follow_up(self, finding: str, shift: Shift) -> FollowUp | None:
         """For a slowdown that an experiment showed. A faster machine must not pass for its recovery."""
@@ -166,9 +192,24 @@ class Screenings:
             found = self.found(series)
             if (self.basis(series) == "changed" and self._is_settled(series)) or (found and found.outcome == "no base"):
                 moved[series.id] = background.run
-            elif reference != background.references[series.id] or series.id in background.proven:
+            elif reference != background.references[series.id]:
                 moved[series.id] = reference.run
+            elif series.id in background.proven:
+                moved[series.id] = background.held_to[series.id].run
         return moved
+
+    def turns(self) -> tuple[list[str], list[str]]:
+        """Where references take turns: the series that were cleared, and those that had rounds with their own."""
+        background, cleared, own = self.background, [], []
+        for series in (each for each in self._judged() if each.suite in background.takes_turns):
+            if (found := self.found(series)) and (comparison := found.comparison):
+                # The improvement of an open slowdown must not be passed over either.
+                is_passed = found.outcome == "cleared" and (
+                    series.id not in background.proven or comparison.verdict == "same"
+                )
+                cleared += [series.id] if is_passed else []
+                own += [series.id] if self.reference(series) == background.held_to.get(series.id) else []
+        return cleared, own
 
     def coverage(self, effect: float) -> dict[str, Coverage]:
         by_suite: dict[str, list[Series]] = {}
@@ -178,8 +219,13 @@ class Screenings:
         for suite, judged in by_suite.items():
             found = (self.found(series) for series in judged if self.basis(series) == "cleared")
             bounds = [each.bound or effect for each in found if each]
+            waiting = [each for series in judged if self.basis(series) == "undecided" and (each := self.found(series))]
+            counts, bounded = Counter[str](map(self.basis, judged)), sum(each.outcome == "bounded" for each in waiting)
+            counts["undecided"] -= bounded
             coverage[suite] = Coverage(
-                **Counter[str](map(self.basis, judged)),
+                **counts,
+                bounded=bounded,
+                too_noisy=sum(bool(each.comparison and each.comparison.is_too_noisy) for each in waiting),
                 precision=statistics.median_high(bounds) if bounds else None,
                 worst_precision=max(bounds, default=None),
             )
@@ -189,8 +235,26 @@ class Screenings:
         """An improvement of an open slowdown is dealt with only once it is known whether all of that is gone."""
         found, recovery = self.found(series), self.of_recovery.get(series.id)
         is_recovering = found and found.outcome == "better" and series.id in self.background.proven
-        return not is_recovering or bool(recovery and recovery.outcome != "undecided")
+        return not is_recovering or bool(recovery and recovery.outcome not in ("undecided", "bounded"))
 
     def _judged(self) -> list[Series]:
         measured = map(self.background.history.series.__getitem__, self.background.qualifiers)
         return [series for series in measured if series.metric.alerts]
+
+
+def without_loose_clearings(
+    ledger: Ledger, experiments: Sequence[Experiment], history: History, effect: float
+) -> Ledger:
+    """A ledger from before format 3 counts series as cleared that were too noisy to tell. Count them as undecided."""
+    for experiment in (
+        each for each in experiments if ledger.format < 3 and ledger.analysed.get(each.suite) == each.attempt
+    ):
+        strict = experiment.without_loose_clearings(history.series, effect).screened
+        loose = [new.series for old, new in zip(experiment.screened, strict, strict=True) if old != new]
+        if loose and not experiment.checks_recovery and (old := ledger.coverage.get(experiment.suite)):
+            counts = {"cleared": old.cleared - len(loose), "undecided": old.undecided + len(loose)}
+            coverage = old.but(**counts, precision=effect, worst_precision=effect)
+            ledger = ledger.but(
+                coverage=ledger.coverage | {experiment.suite: coverage}, undecided=(*ledger.undecided, *loose)
+            )
+    return ledger

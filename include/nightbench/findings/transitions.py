@@ -14,6 +14,7 @@ TRANSITIONS: dict[Event, dict[State, Outcome]] = {
     "suspected": {"confirmed": "suspected"},  # a withdrawn finding that a later night shows again
     "confirmed": {"suspected": "confirmed", "acknowledged": "confirmed"},
     "worsened": {"acknowledged": "confirmed", "accepted": "confirmed"},
+    "traced": {},
     "recovered": dict.fromkeys(_OPEN, "resolved"),
     "dismissed": dict.fromkeys(_OPEN, "resolved"),
     "merged": dict.fromkeys(_OPEN, "resolved"),
@@ -79,4 +80,6 @@ def with_timeline(finding: Finding, run: str) -> Finding:
 
 
 def upgraded(ledger: Ledger) -> Ledger:
-    return ledger.but(format=2, findings=tuple(with_timeline(each, ledger.run) for each in ledger.findings))
+    return ledger.but(
+        format=max(2, ledger.format), findings=tuple(with_timeline(each, ledger.run) for each in ledger.findings)
+    )

@@ -19,17 +19,44 @@ class Terminated(KeyboardInterrupt):
 class Deadline:
     seconds: float
     start: float = field(default_factory=time.monotonic)
+    within: "Deadline | None" = None
+    """Another one, which may end first."""
+    _pauses: list[float] = field(default_factory=lambda: [0.0], compare=False)
+    """How long it has stood still and, while it does, since when."""
+
+    @property
+    def spent(self) -> float:
+        stood_still, now, *_ = *self._pauses, time.monotonic()
+        return now - self.start - stood_still
 
     @property
     def remaining(self) -> float:
-        return max(0.0, self.start + self.seconds - time.monotonic())
+        own = max(0.0, self.seconds - self.spent)
+        return min(own, self.within.remaining) if self.within else own
 
     def error(self) -> TimedOut:
+        if self.within and not self.within.remaining:
+            return self.within.error()
         return TimedOut(f"Timed out after {quantity(self.seconds, 's')}")
 
     def check(self) -> None:
         if not self.remaining:
             raise self.error()
+
+    def pause(self) -> None:
+        self._pauses[1:] = self._pauses[1:] or [time.monotonic()]
+
+    def resume(self) -> None:
+        self._pauses[:] = [time.monotonic() - self.start - self.spent]
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The time in the block does not count."""
+        self.pause()
+        try:
+            yield
+        finally:
+            self.resume()
 
 
 @contextmanager
@@ -58,12 +85,18 @@ def enforced(deadline: Deadline, grace: float = 30) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    # Airflow's own timeout and pytest's use SIGALRM.
-    alarm = threading.Timer(deadline.remaining + grace, signal.pthread_kill, (threading.get_ident(), signal.SIGUSR2))
-    alarm.daemon = True
+    is_over, thread = threading.Event(), threading.get_ident()
+
+    def watch() -> None:
+        while left := deadline.remaining:  # again if it was paused meanwhile
+            if is_over.wait(min(max(left, 0.05), threading.TIMEOUT_MAX)):
+                return
+        if not is_over.wait(grace):
+            signal.pthread_kill(thread, signal.SIGUSR2)  # Airflow's own timeout and pytest's use SIGALRM
+
     with raising(signal.SIGUSR2, deadline.error()):
-        alarm.start()
+        threading.Thread(target=watch, daemon=True).start()
         try:
             yield
         finally:
-            alarm.cancel()
+            is_over.set()

@@ -17,7 +17,7 @@ from nightbench.harness.locks import host_lock
 from nightbench.harness.processes import Workspace, workspace
 from nightbench.harness.repositories import CHECKOUT, Mirror
 from nightbench.harness.subjects import Subjects
-from nightbench.measuring.parts import real_value, stored_parts
+from nightbench.measuring.parts import as_parts, real_value, stored_parts
 from nightbench.model.measurement import Measurement
 from nightbench.model.run import Preset
 from nightbench.model.subject import Package, setting_pin, split_pins
@@ -88,24 +88,19 @@ class Bench:
         return stored_parts(self.context, self.suite)
 
     def _with_parts(self, environment: Environment) -> Environment:
-        section, values = self.suite.settings, self.parts()
-        names, versions = {"build": "build command"}, {}
-        if python := values.get("python"):
-            versions["python"] = environment.subject.python
-            values["python"] = versions["python"] if re.fullmatch(r"[\d.]+", python) else str(self.subjects.python)
+        section, values, resolved = self.suite.settings, self.parts(), {}
+        if python := values.pop("python", None):
+            version = environment.subject.python
+            pin = setting_pin("python", version if re.fullmatch(r"[\d.]+", python) else str(self.subjects.python))
+            resolved["python"] = Package(version=version, pin=pin)
         if mirror := self.mirror:
-            values["ref"] = commit = mirror.resolve(section.parts()["ref"])
-            names["ref"], versions["ref"] = mirror.name, commit[:10]
+            commit = mirror.resolve(section.parts()["ref"])
+            values.pop("ref", None)
+            resolved[mirror.name] = Package(version=commit[:10], pin=setting_pin("ref", commit))
             line, variables = section.parts().get("build"), section.build_variables() | environment.variables
             built = mirror.build(commit, line, variables, section.pass_env or (), self.not_before)
             environment = replace(environment, checkout=built.folder / CHECKOUT, builds=(*environment.builds, built))
-        parts = {
-            names.get(key, key.removeprefix("spark_conf.")): Package(
-                version=versions.get(key, text), pin=setting_pin(key, text)
-            )
-            for key, text in values.items()
-        }
-        return replace(environment, subject=environment.subject.but(parts=parts))
+        return replace(environment, subject=environment.subject.but(parts=resolved | as_parts(values)))
 
     def measure(self, job: Job) -> Generator[Event]:
         """What the suite yields, with its rules applied."""

@@ -5,6 +5,7 @@ A value that may hold a secret is stored as a fingerprint, which shows that it c
 
 import hashlib
 import os
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from nightbench.harness.caches import WillNotBuild
 from nightbench.model.credentials import secrets_in
 from nightbench.model.redaction import SHORTEST_SECRET
-from nightbench.model.subject import HIDDEN
+from nightbench.model.subject import HIDDEN, Package, setting_pin
 from nightbench.settings.context import Context
 from nightbench.settings.loading import PREFIX
 from nightbench.suites.contract import SubjectSettings, Suite
@@ -26,6 +27,16 @@ def stored_parts(context: Context, suite: Suite[Any]) -> dict[str, str]:
     parts = suite.settings.parts() if isinstance(suite.settings, SubjectSettings) else {}
     stored = {key: _stored(context, key, text) for key, text in parts.items()}
     return {key: text for key, text in stored.items() if text}
+
+
+def as_parts(values: Mapping[str, str]) -> dict[str, Package]:
+    """Stored values as a subject's parts, under the names that reports give them."""
+    return {
+        "build command" if key == "build" else key.removeprefix("spark_conf."): Package(
+            version=text, pin=setting_pin(key, text)
+        )
+        for key, text in values.items()
+    }
 
 
 def real_value(context: Context, suite: Suite[Any], key: str, stored: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nightbench.model.errors import Damaged, NewerFormat
 
-FORMAT = 2
+FORMAT = 3
 """The newest format. A kind of document keeps its number until its meaning changes."""
 
 

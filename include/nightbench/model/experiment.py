@@ -1,8 +1,8 @@
 """What was measured to check a change. None of it is ever a point of a series."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Literal, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, Self, TypeVar
 
 from nightbench.model.document import Document, Value, digest
 from nightbench.model.measurement import Measurement, factor
@@ -19,6 +19,8 @@ Outcome = Literal[CaseOutcome, "no base"]
 
 Case = tuple[str, str]
 """A benchmark and the name of one of its metrics. Where that is ambiguous, the benchmark's name is `qualified`."""
+
+_MOST_AUTHORS = 8
 
 Measured = TypeVar("Measured", Measurement, Series)
 
@@ -51,12 +53,18 @@ class Comparison(Value):
     unit: str
     base: float
     head: float
-    """The medians of the rounds."""
+    """The median of the base's rounds, and that times the ratio."""
     ratio: float | None
     """Head over base; None if the base is zero and the head is not."""
     interval: tuple[float, float] | None
+    """Of 95%. None while it is too wide to be of use."""
     verdict: Verdict
     rounds: int
+    bound: float | None = None
+    """The slowdown that its rounds rule out, as a share: the minimum effect, or `LOOSE_BOUND`."""
+    is_cleared: bool = False
+    """Whether that is the minimum effect. It is `same` only if as large an improvement is ruled out too."""
+    is_too_noisy: bool = False
 
     @property
     def case(self) -> Case:
@@ -69,6 +77,14 @@ class Comparison(Value):
     @property
     def size(self) -> float:
         return factor(self.base, self.head)
+
+
+class OneSided(Value):
+    """A case that ran on one side only."""
+
+    benchmark: str
+    metric: str
+    side: Literal["base", "head"]
 
 
 class Commit(Value):
@@ -102,18 +118,40 @@ class Culprit(VersionChange):
     """Reproduces the slowdown."""
     gradual: bool = False
     """True if no single commit or release explains it. It then holds all those over which it added up."""
+    yanked: tuple[str, ...] = ()
+    """Those of its releases that the index has withdrawn."""
+    edits: tuple[str, ...] = ()
+    """In words: the uncommitted changes that it holds beside its commits, or instead of any."""
+
+    @property
+    def step(self) -> str:
+        """Tells it from other culprits in the same package."""
+        return " ".join([*(each.id for each in self.commits[-1:]), *self.releases[-1:], *self.edits])
+
+    def release_name(self, version: str) -> str:
+        return f"{version} (yanked)" if version in self.yanked else version
 
     def __str__(self) -> str:
-        change = super().__str__()
-        word, steps = ("commit", self.commits) if self.commits else ("release", self.releases)
+        change, also = super().__str__(), "".join(f", or {each}" for each in self.edits)
+        word, steps = (
+            ("commit", self.commits) if self.commits else ("release", [*map(self.release_name, self.releases)])
+        )
+        if not steps:
+            return f"{change}, {' or '.join(self.edits)}" if self.edits else change
         if self.gradual:
-            return f"{change}, no single {word}: it added up over {len(steps)}, up to {steps[-1]}"
+            return f"{change}, no single {word}: it added up over {len(steps) + len(self.edits)}, up to {steps[-1]}"
+        if len(self.commits) > 1:
+            authors = list(dict.fromkeys(each.author for each in self.commits if each.author))
+            more = f" and {len(authors) - _MOST_AUTHORS} more" if len(authors) > _MOST_AUTHORS else ""
+            by = f", by {', '.join(authors[:_MOST_AUTHORS])}{more}" if authors else ""
+            ends = f"from {self.commits[0].id[:10]} to {self.commits[-1].id[:10]}"
+            return f"{change}, one of {len(steps)} commits {ends}{by}{also}"
         if len(steps) > 1:
-            return f"{change}, one of {len(steps)} {word}s from {steps[0]} to {steps[-1]}"
+            return f"{change}, one of {len(steps)} releases from {steps[0]} to {steps[-1]}"
         if self.commits:
-            return f"{change}, commit {self.commits[0]}"
-        is_narrower = self.first_bad and (self.last_good, self.first_bad) != (self.base, self.head)
-        return f"{change}, first bad release {self.first_bad}" if is_narrower else change
+            return f"{change}, commit {steps[0]}{also}"
+        is_narrower = self.yanked or (self.last_good, self.first_bad) != (self.base, self.head)
+        return f"{change}, first bad release {steps[0]}" if is_narrower else change
 
     @property
     def link(self) -> str | None:
@@ -127,8 +165,8 @@ def profile_unit(metric: str, unit: str) -> Literal["s", "B"] | None:
     return "B" if unit == "B" and "size" not in metric else None
 
 
-def profile_key(package: str, unit: str | None) -> str:
-    return f"{package} {unit or 'other'}".strip()
+def profile_key(package: str, unit: str | None, step: str = "") -> str:
+    return f"{package} {unit or 'other'} {step}".strip()
 
 
 class ProfilePair(Value):
@@ -136,6 +174,8 @@ class ProfilePair(Value):
     """The culprit that it shows, or "" if there is none."""
     base: Profile
     head: Profile
+    step: str = ""
+    """That culprit's."""
 
     @property
     def file(self) -> str:
@@ -162,16 +202,21 @@ class Screened(Value):
     outcome: Outcome
     comparison: Comparison | None = None
     bound: float | None = None
-    """The largest slowdown that its rounds leave possible, as a share."""
+    """The slowdown that its rounds rule out, as a share."""
+    with_old_builds: Comparison | None = None
+    """The change that it showed until both sides were built afresh."""
+    is_new: bool = True
+    """Whether it had any of its rounds that night."""
     pairs: tuple[tuple[float, float], ...] = ()
-    """The rounds of an undecided one, base and head, for the next night to go on from."""
     fresh_from: int | None = None
+    """Before format 3, which logs rounds apart: those of an undecided one, and where its fresh rounds began."""
     fits: tuple[float, ...] = ()
     seconds: float | None = None
     """What its rounds suggest and what one takes, which set its place in the next screening."""
 
 
 class Experiment(Document):
+    format: int = 3
     suite: str
     base_suite: str | None = None
     """Set if the base is another suite or variant."""
@@ -198,6 +243,29 @@ class Experiment(Document):
     """The benchmarks that run on the base and fail on the head, each with the reason."""
     checks_recovery: bool = False
     """True if the base is the subject from before an open finding, and not the series' present reference."""
+    one_sided: tuple[OneSided, ...] = ()
+    unexplained: tuple[Case, ...] = ()
+    """The slowdowns whose search for a cause has not finished. The next night goes on with it."""
+    continues: str | None = None
+    """For an experiment that does so: the run that confirmed them."""
+    warnings: tuple[str, ...] = ()
+    """What the night's message must say: a side that would not build or run, or a screening that failed."""
+    disagreement: str | None = None
+    """How the two sides' answers differ, if they do. That is a failure of the suite."""
+    toolchain_changes: tuple[VersionChange, ...] = ()
+    """What building both sides afresh has changed."""
+
+    def without_loose_clearings(self, series: Mapping[str, Series], effect: float) -> Self:
+        """Before format 3, a series that was too noisy to tell was cleared."""
+
+        def strict(each: Screened) -> Screened:
+            own = series[each.series].metric.minimum_effect if each.series in series else None
+            if each.outcome != "cleared" or (each.bound or 0) <= (own or effect):
+                return each
+            comparison = each.comparison and each.comparison.but(verdict="inconclusive")
+            return each.but(outcome="undecided", comparison=comparison, bound=None)
+
+        return self if self.format >= 3 else self.but(screened=tuple(map(strict, self.screened)))
 
     @property
     def worse(self) -> list[Comparison]:

@@ -13,11 +13,11 @@ from nightbench.model.subject import VersionChange
 
 Kind = Literal["regression", "improvement", "environment"]
 State = Literal["suspected", "confirmed", "acknowledged", "muted", "accepted", "resolved"]
-News = Literal["suspected", "new", "worsened", "resolved"]
+News = Literal["suspected", "new", "worsened", "traced", "resolved"]
 Evidence = Literal["none", "repeated", "history", "experiment", "limit"]
 Triage = Literal["ack", "mute", "accept", "reopen"]
 Action = Literal[Triage, "exclude", "include"]
-Event = Literal["suspected", "confirmed", "worsened", "recovered", "dismissed", "merged", "withdrawn", Triage]
+Event = Literal["suspected", "confirmed", "worsened", "traced", "recovered", "dismissed", "merged", "withdrawn", Triage]
 
 
 class Decision(Document):
@@ -63,6 +63,10 @@ class Shift(Value):
     """Its parameters and target, if another series of the run has the same benchmark and metric."""
     entry: int = 0
     """The index of the timeline entry that explains it."""
+    searched_from: str | None = None
+    """While the search for its cause is unfinished: the run whose experiment confirmed it."""
+    points: tuple[float, float] | None = None
+    """If its figures are an experiment's: the series' own points in the good run and in the first one."""
 
     @property
     def case(self) -> Case:
@@ -193,18 +197,32 @@ class FollowUp(Value):
     """The first run and the level of a partial recovery."""
 
 
+class LateCause(Value):
+    """The end of a search that an earlier night began, for some series of a finding."""
+
+    finding: str
+    series: tuple[str, ...]
+    explanation: Explanation
+    split_as: str | None = None
+    """The id of their own finding, if the others have another cause."""
+
+
 class Coverage(Value):
     """What a night's verdict rests on, counted in judged series."""
 
     cleared: int = 0
-    """An experiment found no slowdown."""
+    """An experiment ruled out a slowdown of the minimum effect."""
     precision: float | None = None
     worst_precision: float | None = None
-    """The median and the largest of the slowdowns that those experiments leave possible, as shares."""
+    """The median and the largest of the slowdowns that those experiments rule out, as shares."""
+    bounded: int = 0
+    """An experiment ruled out a slowdown of 10%, and goes on."""
     changed: int = 0
     """An experiment found it slower or faster."""
     undecided: int = 0
-    """The experiment goes on next night."""
+    """The experiment can't tell yet."""
+    too_noisy: int = 0
+    """Those of the undecided that more rounds are unlikely to decide."""
     unchanged: int = 0
     """It has the same subject as its reference, so there was nothing to compare."""
     history: int = 0
@@ -214,12 +232,16 @@ class Coverage(Value):
 class NightEvidence(Document):
     """All that one night's measurements and experiments mean for the findings."""
 
-    format: int = 2
+    format: int = 3
     run: str
     analysed: dict[str, str] = {}
     observations: tuple[Observation, ...] = ()
     follow_ups: tuple[FollowUp, ...] = ()
+    late_causes: tuple[LateCause, ...] = ()
     dismissed: tuple[str, ...] = ()
+    cleared: tuple[str, ...] = ()
+    turns: tuple[str, ...] = ()
+    """In suites with many references: the series that were cleared, and those screened against their own reference."""
     references: dict[str, str] = {}
     """By series, for each reference that moved: the run whose subject it now is."""
     limits: dict[str, float | None] = {}
@@ -233,13 +255,16 @@ class NightEvidence(Document):
 class Ledger(Document):
     """All findings as they stood after one night. It can be rebuilt from the evidence and the decisions."""
 
-    format: int = 2
+    format: int = 3
     run: str = ""
     findings: tuple[Finding, ...] = ()
     anchors: dict[str, str] = {}
     """By series id: the run at which its present level began. Earlier changes have been dealt with."""
     references: dict[str, str] = {}
     """By series id: the run whose subject it is held to. Until that first moves, it is the series' first run."""
+    cleared_at: dict[str, str] = {}
+    last_turns: dict[str, str] = {}
+    """By series id, where references take turns: the last run that cleared it, and its reference's last turn."""
     limits: dict[str, float] = {}
     """By series id: the limit that it is past."""
     coverage: dict[str, Coverage] = {}

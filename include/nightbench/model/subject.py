@@ -76,6 +76,15 @@ class Subject(Value):
         kept = {name: each.snapshot for name, each in self.packages.items()}
         return [f"{name} is a snapshot, since {why}." for name, why in kept.items() if why and why != Snapshot()]
 
+    def with_unrecorded_parts_of(self, later: "Subject") -> "Subject":
+        """For a subject from before `Circumstances.pins_settings`. One of format 1 lacks its Spark settings too."""
+        lacking = {
+            name: each
+            for name, each in (later.parts or {}).items()
+            if was_left_out(name, each.version) or (self.parts is None and name.startswith("spark."))
+        }
+        return self.but(parts=lacking | (self.parts or {}))
+
     @property
     def _pinned(self) -> dict[str, Package]:
         return {name: package for name, package in self.packages.items() if package.pin} | (self.parts or {})

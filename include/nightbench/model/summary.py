@@ -50,6 +50,7 @@ class SuiteSummary(Value):
     coverage: Coverage | None = None
     vanished: tuple[str, ...] = Field(default=(), description="Series of the last whole run that this one lacks.")
     culprits: tuple[Culprit, ...] = Field(default=(), description="What made benchmarks fail that used to run.")
+    lost_reference: bool = Field(default=False, description="A reference would not build or run; `warnings` says why.")
     frozen: bool = Field(default=False, description="The settings let its subject never change.")
 
     @property
@@ -97,7 +98,7 @@ class Summary(Document):
         return (
             bool(self.announced)
             or self.verdict == "failed"
-            or any(each.earlier_testbed or each.vanished for each in self.suites.values())
+            or any(each.earlier_testbed or each.vanished or each.lost_reference for each in self.suites.values())
         )
 
 

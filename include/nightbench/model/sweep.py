@@ -94,6 +94,8 @@ class Stint(Value):
 class RevisionRecord(Document):
     """All that sweeps have measured of one revision, so that none of it is measured twice."""
 
+    format: int = 3
+    """Before that, its subject lacks the parts that `Circumstances.pins_settings` stands for."""
     subject: Subject
     of_its_day: bool = False
     """Whether it has the dependencies of its own date, because today's would not do."""
@@ -101,7 +103,7 @@ class RevisionRecord(Document):
 
 
 class PairRecord(Document):
-    """The paired rounds of two revisions."""
+    """The paired rounds of two revisions, as they were kept before format 3."""
 
     started: AwareDatetime
     values: tuple[tuple[Case, tuple[tuple[float, float] | None, ...]], ...] = ()

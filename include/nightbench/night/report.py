@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from nightbench.findings.news import with_untold_news
 from nightbench.findings.replay import kept_ledger
+from nightbench.findings.screened import without_loose_clearings
 from nightbench.findings.updating import update_findings
 from nightbench.measuring.spool import deliver_spooled
 from nightbench.model.errors import NewerFormat
@@ -34,7 +35,9 @@ def write_report(context: Context, run: Run, *, every_series: bool = False) -> S
     ledger, problems = _findings(context, run, results)
     history = whole.until(run.id).without(set(ledger.excluded) - {run.id})
     notes = list(_notes(store, run, whole, ledger.excluded))
-    summary = summarise(run, results, history, ledger, problems, notes, stored_experiments(store, run.id))
+    experiments = stored_experiments(store, run.id)
+    ledger = without_loose_clearings(ledger, experiments, whole, context.settings.analysis.minimum_effect)
+    summary = summarise(run, results, history, ledger, problems, notes, experiments)
 
     publish_night(context, summary, results, history)
     write_site(store, whole, summary, None if every_series else whole.measured_in(run.id))

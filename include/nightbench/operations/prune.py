@@ -1,6 +1,7 @@
 """Drops old artifacts, environments and builds. Measurements, findings, experiments and decisions are never touched."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -24,12 +25,14 @@ class PrunePlan:
     """By run."""
     folders: dict[Path, int]
     """Environments, snapshots, builds and mirrors, with their sizes."""
+    rounds: Sequence[Entry] = ()
+    """Old logs of rounds. The experiments keep what those showed."""
 
 
 def plan_prune(context: Context, artifacts_age: float, environments_age: float) -> PrunePlan:
     store, needs = context.store, Needs(context.store)
     first_profiled = {(each.run, each.suite) for each in _first_profiled(needs.history.without(needs.ledger.excluded))}
-    cutoff = datetime.now(UTC) - timedelta(seconds=artifacts_age)
+    cutoff, last_nights = (datetime.now(UTC) - timedelta(seconds=each) for each in (artifacts_age, 2 * 86400))
 
     objects: dict[str, list[Entry]] = {}
     for entry in (*store.objects.entries(keys.RUNS), *store.objects.entries(keys.REPORTS)):
@@ -43,6 +46,7 @@ def plan_prune(context: Context, artifacts_age: float, environments_age: float) 
             is_first_profile = entry.key.startswith(keys.RUNS) and entry.key.endswith(".folded")
             if not (is_first_profile and (run, inside[0]) in first_profiled):
                 objects.setdefault(run, []).append(entry)
+    rounds = [each for each in store.objects.entries(keys.ROUNDS) if each.modified < min(cutoff, last_nights)]
     folders, home = cached_folders(context.settings.home), context.settings.home
     idle = [
         each
@@ -50,7 +54,7 @@ def plan_prune(context: Context, artifacts_age: float, environments_age: float) 
         if each.last_used < time.time() - environments_age and not each.is_leased and not needs.is_needed(each.path)
     ]
     surplus = CacheLimit(home, context.settings.prune.cache_size, needs.is_needed).surplus(folders)
-    return PrunePlan(objects, {each.path: each.size for each in folders if each in idle or each in surplus})
+    return PrunePlan(objects, {each.path: each.size for each in folders if each in idle or each in surplus}, rounds)
 
 
 def prune(context: Context, plan: PrunePlan) -> list[Path]:
@@ -59,6 +63,7 @@ def prune(context: Context, plan: PrunePlan) -> list[Path]:
     for run, entries in plan.objects.items():
         _redraw_without_pictures(context.store, run, history)
         context.store.objects.delete(entry.key for entry in entries)
+    context.store.objects.delete(entry.key for entry in plan.rounds)
     return [folder for folder in plan.folders if not remove_cached(folder)]
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from nightbench.analysis.settings import MINIMUM_EFFECT
 from nightbench.model.errors import Damaged, NotStored
 from nightbench.model.experiment import Experiment
 from nightbench.model.history import History, profile_name
@@ -57,6 +58,7 @@ def suite_pages(
     pruned: bool = False,
 ) -> Iterator[File]:
     attachments = None if pruned else _attachments(store, result, history) if result else Attachments()
+    experiments = [each.without_loose_clearings(history.series, MINIMUM_EFFECT) for each in experiments]
     return render_suite(summary, name, result, attachments, history, experiments)
 
 

@@ -1,16 +1,18 @@
 """An experiment as tables, for the terminal and the pages, and as a comment on a pull request."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from nightbench.model.experiment import Comparison, Culprit, Experiment
+from nightbench.model.experiment import Comparison, Culprit, Experiment, OneSided
 from nightbench.model.profile import FrameGrowth, StageChange, grown_frames, stage_changes
 from nightbench.model.result import Table
 from nightbench.model.units import change, count, quantity
-from nightbench.report.wording import one_line, some
+from nightbench.report.wording import TOO_NOISY, interval_of, one_line, some, verdict_of
 
 _MOST_ROWS = 100
 """In each table of a comment, which GitHub refuses above 65,536 characters."""
+_ORDER = ("worse", "better", "same", "cleared", "inconclusive")
 _STAGE_COLUMNS = {
     "seconds": ("task time", "s"),
     "gc_seconds": ("GC", "s"),
@@ -27,9 +29,9 @@ def verdicts_table(comparisons: Iterable[Comparison]) -> Table:
             quantity(each.base, each.unit),
             quantity(each.head, each.unit),
             change(each.ratio),
-            " to ".join(map(change, each.interval)) if each.interval else "–",
+            interval_of(each),
             str(each.rounds),
-            each.verdict,
+            verdict_of(each),
         )
         for each in comparisons
     )
@@ -73,6 +75,26 @@ def lacking_profiles(experiment: Experiment) -> list[str]:
     return [f"There is no flame graph: {reason}." for reason in dict.fromkeys(experiment.unprofiled.values())]
 
 
+def caveats(experiment: Experiment) -> list[str]:
+    """What the table does not show: the benchmarks that ran on one side only, and the remedy for noise."""
+    lines = []
+    for side in ("base", "head"):
+        if names := list(
+            dict.fromkeys(_case_name(experiment, each) for each in experiment.one_sided if each.side == side)
+        ):
+            lines.append(
+                f"Not compared, since {'it' if len(names) == 1 else 'they'} ran on the {side} only: {some(names, 10)}."
+            )
+    if noisy := sum(each.is_too_noisy for each in experiment.comparisons):
+        lines.append(f"{count(noisy, 'comparison is', 'comparisons are')} too noisy to tell. {TOO_NOISY}.")
+    return lines
+
+
+def _case_name(experiment: Experiment, case: OneSided) -> str:
+    has_others = any(each.benchmark == case.benchmark for each in experiment.comparisons)
+    return one_line(f"{case.benchmark} {case.metric}" if has_others else case.benchmark, 120)
+
+
 def markdown(experiment: Experiment) -> str:
     """What changed comes first, and the rest is folded away. Whatever came from outside stands in code spans."""
     changed = sorted(
@@ -95,16 +117,19 @@ def markdown(experiment: Experiment) -> str:
         blocks.append(f"Reproduce: {_code(culprit.command, 2000)}")
     blocks += [_folded(table.columns[0].capitalize(), _table(table)) for table in tables_without_a_culprit(experiment)]
     blocks += [_folded(count(len(rest), "other comparison"), _table(verdicts_table(rest), 2))] if rest else []
-    if notes := [*experiment.notes, *lacking_profiles(experiment)][:10]:
+    if notes := [*caveats(experiment), *experiment.notes, *lacking_profiles(experiment)][:10]:
         blocks.append("\n".join(f"- Note: {_code(note, 400)}" for note in notes))
     return "\n\n".join(blocks) + "\n"
 
 
 def _headline(experiment: Experiment) -> str:
-    verdicts = [each.verdict for each in experiment.comparisons]
-    words = {"worse": "worse", "better": "better", "same": "the same", "inconclusive": "undecided"}
+    verdicts = Counter(map(verdict_of, sorted(experiment.comparisons, key=lambda each: _ORDER.index(each.verdict))))
+    words = {"same": "the same", "can't tell yet": "undecided"}
     parts = [f"{len(experiment.failures)} failing"] if experiment.failures else []
-    return ", ".join(parts + [f"{verdicts.count(key)} {word}" for key, word in words.items() if key in verdicts])
+    parts += [
+        f"{n} {'with ' * verdict.startswith('no ')}{words.get(verdict, verdict)}" for verdict, n in verdicts.items()
+    ]
+    return ", ".join(parts + ([f"{len(experiment.one_sided)} on one side only"] if experiment.one_sided else []))
 
 
 def _code(text: str, longest: int = 120) -> str:
@@ -119,7 +144,7 @@ def _table(table: Table, texts: int = 1) -> str:
     """The first `texts` columns hold names. In the others, only a unit can have come from outside."""
 
     def cell(text: str, column: int) -> str:
-        is_plain = column >= texts and re.fullmatch(r"[\w .,%×→−–+/µ-]*", text)
+        is_plain = column >= texts and re.fullmatch(r"[\w .,'%×→−–+/µ-]*", text)
         return text if is_plain else _code(text).replace("|", "\\|")
 
     rows = [[cell(text, column) for column, text in enumerate(row)] for row in table.rows[:_MOST_ROWS]]

@@ -18,6 +18,7 @@ _EVENTS = {
     "suspected": "Suspected",
     "confirmed": "Confirmed",
     "worsened": "Got worse",
+    "traced": "The search for its cause ended",
     "recovered": "Back at its baseline",
     "dismissed": "Did not hold up",
     "merged": "Merged into another finding",

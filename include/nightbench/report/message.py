@@ -91,13 +91,17 @@ def compose(summary: Summary, address: Address, images: Mapping[str, bytes] | No
         if suite.went_wrong
     ]
     failed += [MessageItem(wording.one_line(line, 500)) for line in (*summary.problems, *summary.notes)]
-    warnings = [MessageItem(wording.one_line(line)) for suite in summary.suites.values() for line in suite.warnings]
+    warnings = [
+        MessageItem(wording.one_line(line, 600)) for suite in summary.suites.values() for line in suite.warnings
+    ]
     new = [
-        _regression(each, f"{night}#{each.id}", each.id if each.id in images else "") for each in summary.listed("new")
+        (each, _regression(each, f"{night}#{each.id}", each.id if each.id in images else ""))
+        for each in summary.listed("new")
     ]
     sections = [
         MessageSection("Failed or missing", failed[: 4 * MOST_LISTED], max(0, len(failed) - 4 * MOST_LISTED)),
-        _cut("New regressions", new),
+        _cut("New regressions", [item for each, item in new if each.news != "traced"]),
+        _cut("Causes found", [item for each, item in new if each.news == "traced"]),
         changed := _cut("What changed", [MessageItem(line) for line in wording.what_changed(summary)]),
         *(
             _cut(heading, [_line(each, summary.run, address) for each in summary.listed(listing)])
@@ -121,6 +125,8 @@ def _regression(finding: Finding, link: str, image: str) -> MessageItem:
         ("Confirmed", wording.evidence(finding)),
         ("Cause", wording.cause(finding)),
     ]
+    if image and (points := wording.own_points(finding.worst)):
+        facts.insert(1, ("Note", points))
     for culprit in finding.culprits[:1]:
         facts += _link(culprit) + wording.grew_most(culprit)
     if earlier := wording.earlier_causes(finding):

@@ -30,7 +30,7 @@ def measured(result: Result) -> str:
 
 def analysed(ledger: Ledger) -> str:
     judged = sum(
-        each.cleared + each.changed + each.undecided + each.unchanged + each.history
+        each.cleared + each.bounded + each.changed + each.undecided + each.unchanged + each.history
         for each in ledger.coverage.values()
     )
     waiting = f"; {len(ledger.undecided):,} wait for an experiment" if ledger.undecided else ""

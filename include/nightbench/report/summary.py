@@ -34,9 +34,10 @@ def summarise(
     suites = {}
     for name in dict.fromkeys([*run.suites, *results.counted, *run.skipped]):
         if result := results.counted.get(name):
-            own = (each for each in experiments if (each.suite, each.attempt) == (name, result.attempt))
-            culprits = tuple(culprit for each in own for culprit in each.culprits if culprit.breaks)
-            suites[name] = _suite(result, history, standings).but(coverage=ledger.coverage.get(name), culprits=culprits)
+            own = [each for each in experiments if (each.suite, each.attempt) == (name, result.attempt)]
+            suites[name] = _with_experiments(_suite(result, history, standings), own).but(
+                coverage=ledger.coverage.get(name)
+            )
         elif name in run.skipped:
             suites[name] = SuiteSummary(status="skipped", reason=run.skipped[name])
         else:
@@ -115,6 +116,16 @@ def _suite(result: Result, history: History, standings: dict[str, Standing]) -> 
         earlier_testbed=earlier[-1].testbed if is_new_testbed else None,
         changes=version_changes(history.versions_of(earlier[-1]), result.subject.versions) if comparable else (),
         readings=tuple(_reading(each, result, history, standings) for each in result.measurements),
+    )
+
+
+def _with_experiments(suite: SuiteSummary, experiments: Sequence[Experiment]) -> SuiteSummary:
+    if suite.status == "ok" and (difference := next((e.disagreement for e in experiments if e.disagreement), None)):
+        suite = suite.but(status="failed", reason=difference)
+    return suite.but(
+        culprits=tuple(culprit for each in experiments for culprit in each.culprits if culprit.breaks),
+        warnings=tuple(dict.fromkeys([*suite.warnings, *(line for each in experiments for line in each.warnings)])),
+        lost_reference=any(found.outcome == "no base" for each in experiments for found in each.screened),
     )
 
 

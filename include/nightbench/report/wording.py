@@ -1,13 +1,14 @@
 """The sentences that the message, the pages and the terminal share."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from nightbench.model.experiment import Culprit, Experiment
+from nightbench.model.experiment import LOOSE_BOUND, Comparison, Culprit, Experiment
 from nightbench.model.finding import Finding, Growth, Shift
-from nightbench.model.measurement import LABEL_MEANINGS
+from nightbench.model.measurement import LABEL_MEANINGS, factor
 from nightbench.model.run import run_start
 from nightbench.model.subject import version_changes
-from nightbench.model.summary import Listing, SuiteSummary, Summary
+from nightbench.model.summary import Listing, Reading, SuiteSummary, Summary
 from nightbench.model.units import change, count, quantity
 
 LATER_SECTIONS: dict[Listing, str] = {
@@ -24,12 +25,8 @@ _EVIDENCE = {
     "repeated": "It persisted when measured again; the history has yet to settle it",
     "none": "Seen in the night's measurement only",
 }
-_COVERAGE = {
-    "changed": "found changed by experiment",
-    "undecided": "undecided, to go on next night",
-    "unchanged": "with the same subject as their reference",
-    "history": "judged by history alone",
-}
+TOO_NOISY = "Use a quieter machine or longer benchmarks, or raise `minimum_effect` in a rule"
+_NOTABLY_DIFFERENT, _WIDEST = 1.1, 10
 _DECISIONS = {
     "ack": "Acknowledged",
     "mute": "Muted",
@@ -80,6 +77,33 @@ def values(shift: Shift) -> str:
     since = f", then {quantity(shift.latest, unit)}" if shift.recovered else ""
     start = "the limit of " if shift.baseline == shift.series.metric.limit else ""
     return f"{start}{quantity(shift.baseline, unit)} → {quantity(shift.changed, unit)}{since}"
+
+
+def own_points(shift: Shift) -> str:
+    """Says which figures are which, where the graph's differ from the experiment's."""
+    if not shift.points or max(map(factor, shift.points, (shift.baseline, shift.level))) < _NOTABLY_DIFFERENT:
+        return ""
+    before, after = (quantity(each, shift.series.metric.unit) for each in shift.points)
+    return f"These were measured side by side. The graph has each night's own, which went from {before} to {after}."
+
+
+def verdict_of(found: Comparison) -> str:
+    if found.is_change or found.verdict == "same":
+        return found.verdict
+    if found.bound:
+        return f"no slowdown above {_share(found.bound)}"
+    return "cleared" if found.verdict == "cleared" else "too noisy to tell" if found.is_too_noisy else "can't tell yet"
+
+
+def _share(share: float) -> str:
+    return f"{round(100 * share, 1):g}%"
+
+
+def interval_of(found: Comparison) -> str:
+    """Earlier formats hold intervals of any width."""
+    if found.interval and found.interval[1] < _WIDEST * found.interval[0]:
+        return " to ".join(map(change, found.interval))
+    return "too wide to say" if found.ratio is not None and found.rounds > 1 else "–"
 
 
 def others(finding: Finding) -> tuple[Shift, ...]:
@@ -137,9 +161,9 @@ def _blamed(culprit: Culprit) -> str:
         return f"{steps} of {culprit.package} together, and no single one"
     if len(culprit.commits or culprit.releases) > 1:
         return f"one of {steps} of {culprit.package}"
-    if culprit.commits:
-        return one_line(f"{culprit.package} commit {culprit.commits[0]}", 160)
-    return f"{culprit.package} {culprit.first_bad or culprit.head or 'being removed'}"
+    if named := [*(f"commit {each}" for each in culprit.commits), *culprit.edits]:
+        return one_line(f"{culprit.package}{' ' if culprit.commits else ': '}{' or '.join(named)}", 160)
+    return f"{culprit.package} {culprit.release_name(culprit.first_bad or culprit.head or 'being removed')}"
 
 
 def grew_most(culprit: Culprit) -> list[tuple[str, str]]:
@@ -183,15 +207,44 @@ def failures(summary: Summary) -> list[str]:
     return suites + (["the analysis failed"] if summary.problems else [])
 
 
+def _total(summary: Summary, basis: str) -> int:
+    return sum(getattr(suite.coverage, basis) for suite in summary.suites.values() if suite.coverage)
+
+
 def _undecided(summary: Summary) -> str:
-    total = sum(suite.coverage.undecided for suite in summary.suites.values() if suite.coverage)
-    return f"{count(total, 'series', 'series')} undecided" if total else ""
+    return f"{count(total, 'series', 'series')} undecided" if (total := _total(summary, "undecided")) else ""
+
+
+def _without_a_regression(summary: Summary, readings: Sequence[Reading]) -> str:
+    """Only experiments and unchanged code let it say that nothing got slower."""
+    by_history, vanished = _total(summary, "history"), sum(len(each.vanished) for each in summary.suites.values())
+    if undecided := _undecided(summary):
+        return f"No regression found so far, with {undecided}"
+    if bounded := _total(summary, "bounded"):
+        loosely = f"{count(bounded, 'series', 'series')} only of slowdowns above {LOOSE_BOUND:.0%}"
+        return f"No regression found so far, though the rounds clear {loosely}"
+    if summary.listed("environment"):
+        return "No regression, but the environment has changed"
+    if vanished:
+        return f"No regression found, but {count(vanished, 'series is', 'series are')} no longer measured"
+    if all(each.usual is None for each in readings):
+        return "This is the first run, so there is nothing to compare yet"
+    if all(each.standing == "not enough history" for each in readings):
+        return "No regression found, but the history is still too short to show small ones"
+    if by_history:
+        return f"No regression found, with {count(by_history, 'series', 'series')} judged by history alone"
+    return "Nothing got slower"
 
 
 def headline(summary: Summary) -> str:
     new, still_open, suspects = summary.listed("new"), summary.listed("open"), summary.listed("suspects")
     readings = [each for suite in summary.suites.values() for each in suite.readings if each.standing != "shown only"]
-    if new:
+    if traced := [each for each in new if each.news == "traced"]:
+        new = [each for each in new if each.news != "traced"]
+    if traced and not new:
+        more = f", and {count(len(traced) - 1, 'other cause')}" if len(traced) > 1 else ""
+        verdict = f"No new regression, but {title(traced[0])} has its cause: {_blamed(traced[0].culprits[0])}{more}"
+    elif new:
         by = f", caused by {_blamed(new[0].culprits[0])}" if new[0].culprits else ""
         lead = "One new regression" if len(new) == 1 else f"{len(new)} new regressions, the worst being"
         if new[0].news == "worsened" and len(new) == 1:
@@ -204,14 +257,8 @@ def headline(summary: Summary) -> str:
         verdict = f"No new regression, with {' and '.join(rest)}"
     elif summary.problems or not readings:
         verdict = "Nothing could be judged"
-    elif undecided := _undecided(summary):
-        verdict = f"No regression found so far, with {undecided}"
-    elif summary.listed("environment"):
-        verdict = "No regression, but the environment has changed"
-    elif all(each.standing == "not enough history" for each in readings):
-        verdict = "No regression found, on too little history to rule out small ones"
     else:
-        verdict = "Nothing got slower"
+        verdict = _without_a_regression(summary, readings)
     if failed := failures(summary):
         return f"The night is incomplete: {some(failed)}. {verdict}."
     return f"{verdict}."
@@ -222,7 +269,9 @@ def subject_line(summary: Summary) -> str:
     undecided = _undecided(summary)
     parts = [some(failed, 3)] if (failed := failures(summary)) else []
     if new := summary.listed("new"):
-        parts.append(title(new[0]) + (f" and {len(new) - 1} more" if len(new) > 1 else ""))
+        lead = "the cause of " if all(each.news == "traced" for each in new) else ""
+        new = sorted(new, key=lambda each: each.news == "traced")
+        parts.append(lead + title(new[0]) + (f" and {len(new) - 1} more" if len(new) > 1 else ""))
     elif still_open := summary.listed("open"):
         parts.append(f"nothing new, {count(len(still_open), 'finding')} still open")
     elif suspects := [each for each in summary.listed("suspects") if each.evidence != "none" or not undecided]:
@@ -235,7 +284,8 @@ def subject_line(summary: Summary) -> str:
         parts.append(f"improved {title(improvements[0])}")
     if vanished := sum(len(suite.vanished) for suite in summary.suites.values()):
         parts.append(f"{count(vanished, 'series', 'series')} ended")
-    worst = "; ".join(parts) or (f"no regression so far, {undecided}" if undecided else "no regression")
+    so_far = "no regression so far" if undecided or _total(summary, "bounded") else "no regression"
+    worst = "; ".join(parts) or ", ".join(filter(None, [so_far, undecided]))
     return one_line(f"nightbench {run_start(summary.run):%Y-%m-%d} {summary.verdict}: {worst}", 200)
 
 
@@ -259,20 +309,36 @@ def scope(summary: Summary) -> str:
     )
 
 
-def coverage(suites: Iterable[SuiteSummary]) -> str:
-    """What the verdict rests on, if any of it rests on more than the history."""
+def bases(suites: Iterable[SuiteSummary]) -> list[tuple[str, int, str]]:
+    """What the verdict rests on: each basis, with its number of judged series and the words that follow that."""
     found = [suite.coverage for suite in suites if suite.coverage]
-    total = {name: sum(getattr(each, name) for each in found) for name in ("cleared", *_COVERAGE)}
-    if total["history"] == sum(total.values()):
+    total = Counter[str]()
+    for each in found:
+        total.update({name: value for name, value in each if isinstance(value, int)})
+    total["undecided"] -= total["too_noisy"]
+    cleared = max((each.worst_precision or 0 for each in found if each.cleared), default=0)
+    words = {
+        "cleared": ("has", "have", f"no slowdown above {_share(cleared)}"),
+        "bounded": ("has", "have", f"no slowdown above {_share(LOOSE_BOUND)}"),
+        "changed": ("has", "have", "changed"),
+        "undecided": ("is", "are", "undecided, to go on next night"),
+        "too_noisy": ("is", "are", "too noisy to tell"),
+        "unchanged": ("has", "have", "no new code to test"),
+        "history": ("is", "are", "judged by history alone"),
+    }
+    return [
+        (name, total[name], f"{one if total[name] == 1 else many} {text}")
+        for name, (one, many, text) in words.items()
+        if total[name]
+    ]
+
+
+def coverage(suites: Iterable[SuiteSummary]) -> str:
+    """The same in a sentence, if any of it rests on more than the history."""
+    found = {name: f"{amount:,} {text}" for name, amount, text in bases(suites)}
+    if not found.keys() - {"history"}:
         return ""
-    parts = []
-    if cleared := [each for each in found if each.cleared]:
-        half = max(each.precision or 0 for each in cleared)
-        worst = max(each.worst_precision or 0 for each in cleared)
-        within = f"{half:.0%}" if f"{half:.0%}" == f"{worst:.0%}" else f"{worst:.0%} (half of them, above {half:.0%})"
-        parts.append(f"{total['cleared']:,} cleared by experiment of any slowdown above {within}")
-    parts += [f"{total[name]:,} {text}" for name, text in _COVERAGE.items() if total[name]]
-    return f"Of the judged series: {'; '.join(parts)}."
+    return f"Of the judged series, {'; '.join(found.values())}." + (f" {TOO_NOISY}." if "too_noisy" in found else "")
 
 
 def what_changed(summary: Summary) -> list[str]:

@@ -6,6 +6,7 @@ TRACES = "traces/"
 TRIAGE = "triage/"
 ANNOUNCED = "announced/"
 SWEEP_PLANS = "sweeps/plans/"
+ROUNDS = "rounds/"
 HISTORY = "history/"
 UNINDEXED = "history/unindexed/"
 
@@ -64,6 +65,10 @@ def report(run: str, file: str = "index.html") -> str:
 
 def summary(run: str) -> str:
     return report(run, "summary.json")
+
+
+def rounds(setup: str) -> str:
+    return f"{ROUNDS}{setup}/"
 
 
 def sweep(name: str) -> str:

@@ -272,6 +272,11 @@ class Suite(ABC, Generic[S]):
         """The packages to add to a subject that is built."""
         return self.needs
 
+    @property
+    def measures_all(self) -> bool:
+        """Whether a round takes as long whichever of its cases are asked for. If not, the rounds' times will tell."""
+        return False
+
     def has_subject(self, job: Job) -> bool:
         """Whether all that it measures is in the subject, and none of it on a server."""
         return isinstance(self.settings, SubjectSettings)

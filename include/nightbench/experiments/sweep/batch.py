@@ -1,10 +1,13 @@
 """A sweep from its start to its end. What is stored is not measured again, so each batch simply starts over."""
 
 import logging
+from dataclasses import replace
 from datetime import UTC, datetime
 from platform import python_version
 
-from nightbench.experiments.sweep.interleaving import claims, interleave
+from nightbench.analysis.steps import WORTH_NAMING
+from nightbench.experiments.logbook import stored_logbook
+from nightbench.experiments.sweep.interleaving import claims, interleave, noisy_cases
 from nightbench.experiments.sweep.lab import BatchOver, SweepLab
 from nightbench.experiments.sweep.narrowing import Narrowing
 from nightbench.experiments.sweep.planning import check_request, plan_sweep
@@ -13,8 +16,10 @@ from nightbench.experiments.sweep.records import SweepRecords
 from nightbench.findings.needed import cache_limit
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, alone_on_host
+from nightbench.model.experiment import Case
 from nightbench.model.sweep import Sweep, SweepRequest
 from nightbench.model.units import count
+from nightbench.report.wording import some
 from nightbench.settings.context import Context
 from nightbench.store.index import load_history
 from nightbench.suites.contract import IMPORTED_ENVIRONMENT
@@ -53,19 +58,21 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
             )
         if request.force:
             records.since = sweep.started
-        lab = SweepLab(bench, records, sweep, batch)
-        try:
-            sweep = _to_the_end(lab)
-        except BatchOver:
-            return lab.sweep
+        with stored_logbook(context.store, records.rounds_folder, records.since) as logbook:
+            lab = SweepLab(replace(bench, not_before=sweep.started), records, sweep, batch, logbook)
+            try:
+                sweep = _to_the_end(lab)
+            except BatchOver:
+                return lab.sweep
         records.keep(sweep)
     return sweep
 
 
 def _to_the_end(lab: SweepLab) -> Sweep:
     revisions, spread = lab.sweep.revisions, _surveyed(lab)
-    narrowing = Narrowing(lab)
-    steps = [step for pair, found in claims(lab, spread, SURVEY).items() for step in narrowing.steps(*pair, found)]
+    apparent = claims(lab, spread, SURVEY)
+    narrowing = Narrowing(lab, claimed=max(1, sum(map(len, apparent.values()))))
+    steps = [step for pair, found in apparent.items() for step in narrowing.steps(*pair, found)]
 
     sides = {each.key for step in steps for each in (step.before, step.after)}
     chosen = sorted({*spread, *(place for place, each in enumerate(revisions) if each.key in sides)})
@@ -85,7 +92,7 @@ def _to_the_end(lab: SweepLab) -> Sweep:
     return lab.sweep.but(
         finished=datetime.now(UTC),
         steps=tuple(steps),
-        notes=(*narrowing.notes, *_notes_on(lab, chosen)),
+        notes=(*narrowing.notes, *_on_noise(noisy_cases(lab, spread, SURVEY)), *_notes_on(lab, chosen)),
         measured=sum(any(each.started >= lab.sweep.started for each in record.stints) for record in records),
         placed=sum(not lab.is_skipped(revisions[place]) for place in chosen),
     )
@@ -102,6 +109,11 @@ def _surveyed(lab: SweepLab) -> list[int]:
             if not lab.is_skipped(lab.sweep.revisions[place]):
                 break
     return places
+
+
+def _on_noise(cases: list[Case]) -> list[str]:
+    names = some([" ".join(each) for each in cases], 3)
+    return [f"Noise could hide a step of {WORTH_NAMING:.0%} in {names}: sweep on a quieter machine."] if cases else []
 
 
 def _notes_on(lab: SweepLab, places: list[int]) -> list[str]:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from nightbench.analysis.steps import apparent_steps
+from nightbench.analysis.steps import apparent_steps, may_hide_a_step
 from nightbench.experiments.sweep.lab import SweepLab
 from nightbench.model.experiment import Case, by_case
 from nightbench.model.measurement import Measurement, Metric
@@ -57,6 +57,23 @@ def measurements(lab: SweepLab, stint: Stint) -> dict[Case, Measurement]:
 
 def claims(lab: SweepLab, places: Sequence[int], stage: str) -> dict[tuple[int, int], Claims]:
     """By pair of neighbours: the judged cases that seem to differ between them."""
+    found: dict[tuple[int, int], dict[Case, Claim]] = defaultdict(dict)
+    for case, metric, by_place in _judged_values(lab, places, stage):
+        effect, present = metric.minimum_effect or lab.bench.context.settings.analysis.minimum_effect, list(by_place)
+        for at, change in apparent_steps(list(by_place.values()), metric, effect):
+            found[present[at - 1], present[at]][case] = Claim(metric, change)
+    return dict(sorted(found.items()))
+
+
+def noisy_cases(lab: SweepLab, places: Sequence[int], stage: str) -> list[Case]:
+    """Those in which a large step could have gone unseen."""
+    judged = _judged_values(lab, places, stage)
+    return [case for case, metric, by_place in judged if may_hide_a_step(list(by_place.values()), metric)]
+
+
+def _judged_values(
+    lab: SweepLab, places: Sequence[int], stage: str
+) -> list[tuple[Case, Metric, dict[int, list[float]]]]:
     values: dict[Case, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     metrics = {}
     for place, stints in _stints(lab, places, stage).items():
@@ -64,13 +81,7 @@ def claims(lab: SweepLab, places: Sequence[int], stage: str) -> dict[tuple[int, 
             if each.metric.alerts:
                 values[case][place].append(each.value)
                 metrics[case] = each.metric
-    found: dict[tuple[int, int], dict[Case, Claim]] = defaultdict(dict)
-    for case, by_place in values.items():
-        metric, present = metrics[case], list(by_place)
-        effect = metric.minimum_effect or lab.bench.context.settings.analysis.minimum_effect
-        for at, change in apparent_steps(list(by_place.values()), metric, effect):
-            found[present[at - 1], present[at]][case] = Claim(metric, change)
-    return dict(sorted(found.items()))
+    return [(case, metrics[case], by_place) for case, by_place in values.items()]
 
 
 def _stints(lab: SweepLab, places: Sequence[int], stage: str) -> dict[int, Sequence[Stint]]:

@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 
-from nightbench.experiments.lab import rebuilt
-from nightbench.experiments.rounds import Side, one_round
+from nightbench.experiments.logbook import Logbook
+from nightbench.experiments.pairing import Pairing
+from nightbench.experiments.pairs import BenchPair, rebuilt
 from nightbench.experiments.sweep.records import SweepRecords
 from nightbench.experiments.sweep.subjects import built_at, of_its_day
 from nightbench.harness.deadline import Deadline, enforced
@@ -22,6 +24,10 @@ from nightbench.suites.contract import Components, Selection
 log = logging.getLogger(__name__)
 
 
+_NO_BUDGET = 10 * 365 * 86400
+"""Seconds. Only the suite's timeout ends a side of a sweep's round."""
+
+
 class BatchOver(Exception):
     """The batch's time is up. All that it measured is stored."""
 
@@ -32,6 +38,7 @@ class SweepLab:
     records: SweepRecords
     sweep: Sweep
     batch: Deadline
+    logbook: Logbook = field(default_factory=Logbook)
     _has_worked: bool = False
     _built: dict[str, BuiltSubject] = field(default_factory=dict)
 
@@ -57,18 +64,22 @@ class SweepLab:
                 raise NightbenchError(stint.omissions[0].reason if stint.omissions else nothing)
             self.records.keep_revision(revision, record.but(stints=(*record.stints, stint)))
 
-    def round(self, revisions: Sequence[DatedRevision], selection: Selection) -> Sequence[Side] | None:
-        """One paired round, or None if a side has just been skipped."""
-        sides = []
-        for revision in revisions:
-            with self._skipping(revision):
-                record = self.records.revision(revision)
-                assert record
-                sides.append(self._rebuilt(revision, record))
-        if len(sides) == len(revisions):
-            with self._skipping(revisions[-1]), enforced(deadline := self._deadline()):
-                return one_round([Side(replace(bench, deadline=deadline), built) for bench, built in sides], selection)
-        return None
+    def pairing(self, before: DatedRevision, after: DatedRevision) -> Pairing:
+        """Of two revisions that have been measured, with the rounds that they have had."""
+        records = [self.records.revision(each) for each in (before, after)]
+        assert records[0]
+        assert records[1]
+        makers = [partial(self._rebuilt, before, records[0]), partial(self._rebuilt, after, records[1])]
+        pair = BenchPair(replace(self.bench, deadline=Deadline(_NO_BUDGET)), makers, self.sweep.started)
+        rounds = self.logbook.of(records[0].subject.pins, records[1].subject.pins)
+        for each in () if rounds.rounds else self.records.earlier_rounds(before, after):
+            rounds.add(each)
+        return Pairing(pair, rounds, retries=self.sweep.started)
+
+    def skip(self, revision: DatedRevision, reason: str) -> None:
+        log.warning("Skipping %s: %s", revision.name, reason)
+        self.sweep = self.sweep.but(skipped={**self.sweep.skipped, revision.key: reason})
+        self.records.keep(self.sweep)
 
     def _first_stint(self, revision: DatedRevision, stage: str, selection: Selection) -> tuple[RevisionRecord, Stint]:
         """With today's dependencies, as a night would have. If they will not do, with those of the revision's day."""
@@ -146,7 +157,4 @@ class SweepLab:
         except StoreError:
             raise
         except NightbenchError as error:
-            reason = self.bench.context.explain(error)
-            log.warning("Skipping %s: %s", revision.name, reason)
-            self.sweep = self.sweep.but(skipped={**self.sweep.skipped, revision.key: reason})
-            self.records.keep(self.sweep)
+            self.skip(revision, self.bench.context.explain(error))

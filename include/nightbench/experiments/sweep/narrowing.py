@@ -1,13 +1,14 @@
 """Confirms each apparent step in paired rounds, and narrows it to the revision that did it."""
 
 import logging
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from nightbench.analysis.steps import settle
-from nightbench.experiments.rounds import disagreement
-from nightbench.experiments.sweep.interleaving import Claim, Claims
+from nightbench.analysis.steps import step_policy
+from nightbench.experiments.driver import RoundDriver
+from nightbench.experiments.pairing import PairedCase
+from nightbench.experiments.search import search
+from nightbench.experiments.sweep.interleaving import Claims
 from nightbench.experiments.sweep.lab import SweepLab
 from nightbench.model.experiment import Case, Comparison
 from nightbench.model.subject import version_changes
@@ -20,7 +21,6 @@ log = logging.getLogger(__name__)
 TRIAL = "trial"
 """The stage in which a revision between two others is first built and run."""
 
-_MOST_MISSES = 3
 _MOST_SKIPPED = 8
 """Revisions that may fail in one range before its step is left among them."""
 
@@ -31,72 +31,68 @@ class Narrowing:
     notes: list[str] = field(default_factory=list)
     repeats: dict[tuple[int, Case], list[float]] = field(default_factory=dict)
     """By place and case: the values that the paired rounds gave."""
+    claimed: int = 1
+    """How many cases the whole sweep checks. They share its chance of a false step."""
+    _counted: set[tuple[int, int, Case]] = field(default_factory=set)
 
     def steps(self, before: int, after: int, claims: Claims) -> Iterator[ConfirmedStep]:
-        return self._narrowed(before, after, claims, self._confirmed(before, after, claims))
+        """Each search finds a case's first step in the range. What is left of the range is then checked again."""
+        found: dict[tuple[int, int], dict[Case, Comparison]] = {}
+        ranges = [(before, after, list(claims))]
+        while ranges:
+            start, end, cases = ranges.pop()
+            changed = [case for case, each in self.compared(start, end, claims, cases).items() if each.is_change]
+            while changed:
+                span = search(_Revisions(self, start, claims), end - start, changed, _MOST_SKIPPED)
+                good, bad = start + span.good, start + span.bad
+                for case, each in self.compared(good, bad, claims, span.cases).items():
+                    found.setdefault((good, bad), {})[case] = each
+                ranges += [(bad, end, list(span.cases))] if bad < end else []
+                ranges += [(start, good, list(span.cases[1:]))] if start < good and span.cases[1:] else []
+                changed = [each for each in changed if each not in span.cases]
+        return (self._step(*pair, found[pair]) for pair in sorted(found))
 
-    def _narrowed(
-        self, before: int, after: int, claims: Claims, found: Mapping[Case, Comparison]
-    ) -> Iterator[ConfirmedStep]:
-        """What neither half of the range explains stays a step of the whole range."""
-        claims = {case: Claim(claims[case].metric, _log_ratio(each)) for case, each in found.items()}
-        left = dict(found)
-        if found and (middle := self._middle(before, after, claims)) is not None:
-            for half in ((before, middle), (middle, after)):
-                in_half = self._confirmed(*half, claims)
-                left = {case: each for case, each in left.items() if case not in in_half}
-                yield from self._narrowed(*half, claims, in_half)
-        if left:
-            yield self._step(before, after, left)
-
-    def _middle(self, before: int, after: int, claims: Claims) -> int | None:
-        lab = self.lab
-        for place in sorted(range(before + 1, after), key=lambda each: abs(2 * each - before - after))[:_MOST_SKIPPED]:
-            revision = lab.sweep.revisions[place]
-            if not lab.is_skipped(revision) and not lab.records.revision(revision):
-                lab.start_work()
-                log.info("Narrowing %s: trying %s", count(after - before, "revision"), revision.name)
-                lab.measure(revision, TRIAL, Selection.of(claims))
-            if not lab.is_skipped(revision):
-                return place
-        return None
-
-    def _confirmed(self, before: int, after: int, claims: Claims) -> dict[Case, Comparison]:
+    def compared(self, before: int, after: int, claims: Claims, cases: Sequence[Case]) -> dict[Case, Comparison]:
+        """Run two revisions side by side. Cases that the rounds could not decide are left out, and noted."""
         lab, pair = self.lab, (self.lab.sweep.revisions[before], self.lab.sweep.revisions[after])
-        record, names = lab.records.pair(*pair), " → ".join(each.name for each in pair)
-        values, is_announced = dict(record.values), False
-        while True:
-            verdicts = {case: self._verdict(case, claim, values.get(case, ())) for case, claim in claims.items()}
-            waiting = [c for c, found in verdicts.items() if not found and values.get(c, ()).count(None) < _MOST_MISSES]
-            if not waiting or record.disagreement or any(map(lab.is_skipped, pair)):
-                break
-            lab.start_work()
-            if not is_announced:
-                log.info("Checking %s of %s in paired rounds", count(len(waiting), "case"), names)
-                is_announced = True
-            if sides := lab.round(pair, Selection(exactly=frozenset(waiting))):
-                old, new = (side.found for side in sides)
-                for case in waiting:
-                    both = (old[case].value, new[case].value) if case in old and case in new else None
-                    values[case] = (*values.get(case, ()), both)
-                record = record.but(values=tuple(values.items()), disagreement=disagreement(*sides))
-                lab.records.keep_pair(*pair, record)
-        for case in claims:
-            for place, value in (
-                each for both in values.get(case, ()) if both for each in zip((before, after), both, strict=True)
-            ):
-                self.repeats.setdefault((place, case), []).append(value)
-        if record.disagreement:
-            self.notes.append(f"{names}: {record.disagreement}.")
+        if not all(self._runs(place, claims) for place in (before, after)):
             return {}
-        if undecided := [case for case, found in verdicts.items() if not found or found.verdict == "inconclusive"]:
+        names, effect = " → ".join(each.name for each in pair), lab.bench.context.settings.analysis.minimum_effect
+        asked = [
+            PairedCase(case, claims[case].metric, step_policy(claims[case].change, effect, self.claimed))
+            for case in cases
+        ]
+        pairing = lab.pairing(*pair)
+        pairing.ask(asked)
+        if not pairing.is_finished:
+            log.info("Checking %s of %s in paired rounds", count(len(pairing.waiting), "case"), names)
+        RoundDriver([pairing], before_each=lab.start_work).run()
+        if obstacle := pairing.obstacle:
+            lab.skip(pair[obstacle.side == "head"], obstacle.reason)
+            return {}
+        if pairing.disagreement:
+            self._note(f"{names}: {pairing.disagreement}.")
+            return {}
+        for each in (each for each in asked if (before, after, each.case) not in self._counted):
+            self._counted.add((before, after, each.case))
+            for place, values in zip((before, after), zip(*each.pairs, strict=True), strict=False):
+                self.repeats.setdefault((place, each.case), []).extend(values)
+        decided = {each.case: pairing.comparison(each) for each in asked if each.judgement and each.judgement.is_answer}
+        if undecided := [case for case in cases if case not in decided]:
             more = f" and {count(len(undecided) - 1, 'other case')}" if len(undecided) > 1 else ""
-            self.notes.append(f"{names}: paired rounds could not decide {' '.join(undecided[0])}{more}.")
-        return {case: found for case, found in verdicts.items() if found and found.is_change}
+            self._note(f"{names}: can't tell whether {' '.join(undecided[0])}{more} changed.")
+        return {case: found for case, found in decided.items() if found}
 
-    def _verdict(self, case: Case, claim: Claim, rounds: tuple[tuple[float, float] | None, ...]) -> Comparison | None:
-        effect = claim.metric.minimum_effect or self.lab.bench.context.settings.analysis.minimum_effect
-        return settle(case[0], claim.metric, [each for each in rounds if each], claim.change, effect)
+    def _runs(self, place: int, claims: Claims) -> bool:
+        lab, revision = self.lab, self.lab.sweep.revisions[place]
+        if not lab.is_skipped(revision) and not lab.records.revision(revision):
+            lab.start_work()
+            log.info("Narrowing a step: trying %s", revision.name)
+            lab.measure(revision, TRIAL, Selection.of(claims))
+        return not lab.is_skipped(revision)
+
+    def _note(self, text: str) -> None:
+        self.notes += [text] if text not in self.notes else []
 
     def _step(self, before: int, after: int, found: Mapping[Case, Comparison]) -> ConfirmedStep:
         old, new = self.lab.sweep.revisions[before], self.lab.sweep.revisions[after]
@@ -111,5 +107,17 @@ class Narrowing:
         )
 
 
-def _log_ratio(found: Comparison) -> float:
-    return math.log(found.ratio) if found.ratio and found.ratio > 0 else math.copysign(1, found.head - found.base)
+@dataclass
+class _Revisions:
+    """A sweep's revisions from `start` on. Any change counts, whichever way it goes."""
+
+    narrowing: Narrowing
+    start: int
+    claims: Claims
+
+    def brings(self, good: int, bad: int, cases: Sequence[Case]) -> Mapping[Case, bool]:
+        found = self.narrowing.compared(self.start + good, self.start + bad, self.claims, cases)
+        return {case: each.is_change for case, each in found.items()}
+
+    def explains(self, good: int, bad: int, case: Case) -> bool | None:
+        return self.brings(good, bad, [case]).get(case)

@@ -50,7 +50,9 @@ def store_points(lab: SweepLab, revision: DatedRevision, stage: str, repeats: Ma
             subject=record.subject,
             measurements=tuple(points.values()),
             omissions=stints[0].omissions,
-            circumstances=Circumstances(rebuildable=True, pins_python="python" in (record.subject.parts or {})),
+            circumstances=Circumstances(
+                rebuildable=True, pins_settings=True, pins_python="python" in (record.subject.parts or {})
+            ),
             placement=PlaceInHistory(revision=str(revision), time=revision.time),
         )
     )

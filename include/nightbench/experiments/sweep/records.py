@@ -6,7 +6,10 @@ from functools import cached_property
 
 from nightbench.experiments.compare import measured_settings
 from nightbench.harness.testbed import describe_testbed
+from nightbench.measuring.parts import as_parts, stored_parts
 from nightbench.model.document import digest
+from nightbench.model.rounds import Builds, Round, rounds_of
+from nightbench.model.subject import Subject
 from nightbench.model.sweep import DatedRevision, PairRecord, RevisionRecord, Stint, Sweep, SweepRequest
 from nightbench.settings.context import Context
 from nightbench.store import keys
@@ -22,9 +25,13 @@ class SweepRecords:
         self.scope = request.preset if suite.scales_with_preset else "any"
         # Neither a secret nor a rule changes the work.
         work = {key: value for key, value in measured_settings(suite)[1].items() if key not in ("env", "rules")}
-        parts = {key: value for key, value in suite.settings.parts().items() if key != "ref"}
+        parts = {key: value for key, value in suite.settings.parts().items() if not key.startswith(("ref", "env."))}
         setup = digest(suite.name, self.testbed.name, self.scope, work, parts)
         self._folder, self.key = keys.sweep_records(setup), keys.sweep(digest(setup, request.model_dump()))
+        self.rounds_folder, self._parts = (
+            f"{self._folder}rounds/",
+            Subject(parts=as_parts(stored_parts(context, suite))),
+        )
         self._revisions: dict[str, RevisionRecord | None] = {}
         self.since = datetime.min.replace(tzinfo=UTC)
         """What was measured before this does not count."""
@@ -42,7 +49,7 @@ class SweepRecords:
     def revision(self, revision: DatedRevision) -> RevisionRecord | None:
         if revision.key not in self._revisions:
             found = self.store.find_intact(self._key(revision), RevisionRecord) if self.has(revision) else None
-            self._revisions[revision.key] = found
+            self._revisions[revision.key] = found and self._with_today_s_env(found)
         return self._revisions[revision.key]
 
     def keep_revision(self, revision: DatedRevision, record: RevisionRecord) -> None:
@@ -59,12 +66,26 @@ class SweepRecords:
                 found.setdefault(each.only, []).append(each)
         return max(found.values(), key=len, default=[])
 
-    def pair(self, before: DatedRevision, after: DatedRevision) -> PairRecord:
-        found = self.store.find_intact(self._key(before, after), PairRecord)
-        return found if found and found.started >= self.since else PairRecord(started=datetime.now(UTC))
+    def earlier_rounds(self, before: DatedRevision, after: DatedRevision) -> list[Round]:
+        """The paired rounds of two revisions that an earlier format holds."""
+        key = self._key(before, after)
+        found = self.store.find_intact(key, PairRecord) if key in self._listed else None
+        if not found or found.started < self.since or any(self._is_recent(each) for each in (before, after)):
+            return []
+        held = [(case, [*filter(None, pairs)]) for case, pairs in found.values]
+        return rounds_of(held, found.started, Builds(id="unrecorded"), found.disagreement)
 
-    def keep_pair(self, before: DatedRevision, after: DatedRevision, record: PairRecord) -> None:
-        self.store.put(self._key(before, after), record)
+    def _is_recent(self, revision: DatedRevision) -> bool:
+        return (record := self.revision(revision)) is not None and record.format >= 3
+
+    def _with_today_s_env(self, record: RevisionRecord) -> RevisionRecord | None:
+        """None if it was measured with another. An earlier format does not say, and is taken to have had today's."""
+        if record.format < 3:
+            return record.but(subject=record.subject.with_unrecorded_parts_of(self._parts))
+        old, new = (
+            {n: pin for n, pin in each.pins.items() if n.startswith("env.")} for each in (record.subject, self._parts)
+        )
+        return record if old == new else None
 
     def _is_replaced(self, stint: Stint) -> bool:
         return stint.started < self.since and (not self.request.only or stint.only == self.request.only)

@@ -11,7 +11,7 @@ from pathlib import Path
 from nightbench.harness.git import read_git
 from nightbench.model.errors import InputError
 from nightbench.suites.command.checkout import checkout_digest
-from nightbench.suites.command.settings import CommandSettings
+from nightbench.suites.command.settings import BENCHMARKS, CommandSettings, mentions
 from nightbench.suites.command.timing import time_command
 from nightbench.suites.contract import Components, Event, Job, Suite
 
@@ -52,6 +52,10 @@ class CommandSuite(Suite[CommandSettings]):
 
         settings, job = self._ready(job)
         yield allocations_of_command(settings, job, _variables(settings, job), memray())
+
+    @property
+    def measures_all(self) -> bool:
+        return not (self.settings.brief_command and mentions(self.settings.brief_command, BENCHMARKS))
 
     def benchmarks_version(self) -> str:
         return checkout_digest(self.settings)

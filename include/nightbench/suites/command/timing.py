@@ -7,8 +7,6 @@ from nightbench.harness.processes import exit_error
 from nightbench.harness.worker import Message
 from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import CPU_TIME, PEAK_MEMORY, TIME, Measurement, Metric
-from nightbench.model.result import Note
-from nightbench.model.units import quantity
 from nightbench.suites.command.settings import SAMPLES, CommandSettings, arguments
 from nightbench.suites.contract import Job, Turn
 
@@ -23,14 +21,13 @@ METRICS: dict[str, Metric] = {
 
 def time_command(
     name: str, settings: CommandSettings, job: Job, env: Mapping[str, str]
-) -> Iterator[Measurement | Note | Turn]:
+) -> Iterator[Measurement | Turn]:
     if not job.selection.wants(name):
         return
     samples = 1 if job.brief else settings.samples or SAMPLES[job.preset]
     command = arguments(settings.command, Path())
     request = {"benchmark": name, "command": command, "cwd": str(settings.cwd), "runs": settings.warmups + samples}
     runs: list[Message] = []
-    floor = 0
     for message in job.run_worker(TIMER, request, env, in_turns=job.in_turns):
         match message["kind"]:
             case "unstarted":
@@ -39,14 +36,10 @@ def time_command(
                 raise exit_error("The command", message["code"], message["output"], secrets=settings.secrets())
             case "turn":
                 yield Turn.of(message)
-            case "floor":
-                floor = message["memory"]
             case _:
                 runs.append(message)
     for key, metric in METRICS.items():
         values = tuple(run[key] for run in runs)
-        if key == "memory" and min(values) <= floor + metric.resolution:
-            yield Note(text=f"Peak memory is not recorded: it is too near the timer's own {quantity(floor, 'B')}.")
-        elif job.selection.wants(name, metric.name):
+        if job.selection.wants(name, metric.name):
             warmups, kept = values[: settings.warmups], values[settings.warmups :]
             yield Measurement(benchmark=name, metric=metric, samples=kept, warmups=warmups, version=settings.version)

@@ -54,6 +54,10 @@ class TraceSuite(Suite[TraceSettings]):
     def installs(self) -> tuple[str, ...]:
         return ("duckdb", "isal", "pyarrow") if _wants_duckdb(self.settings) else ("pyspark",)
 
+    @property
+    def measures_all(self) -> bool:
+        return True
+
     def has_subject(self, job: Job) -> bool:
         """A remote master runs the cluster's own Spark."""
         return _wants_duckdb(self.settings) or find_master(self.settings, job.connections).is_local

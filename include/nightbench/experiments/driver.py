@@ -1,0 +1,105 @@
+"""The one loop that runs paired rounds. It picks each round's cases, so that likely changes are decided first."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from nightbench.analysis.pace import Pace
+from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.pairs import RoundCutShort
+from nightbench.model.errors import TimedOut
+from nightbench.model.units import count, quantity
+from nightbench.suites.contract import Selection
+
+log = logging.getLogger(__name__)
+
+_LIKELY = 3.0
+"""In log odds."""
+_WORK_FOR_THE_LIKELY, _WORK_FOR_THE_REST = 0.5, 4
+"""How long a round's cases take, in start-ups. Short rounds decide a likely case sooner; long ones waste less."""
+_FIRST_ROUNDS = 13
+"""A case that shows no sign of a change by then waits until all others have had as many."""
+_SHARE_FOR_THE_CAUSE = 0.45
+
+
+@dataclass
+class RoundDriver:
+    pairings: list[Pairing]
+    after_each: Callable[[], None] = lambda: None
+    """It may add pairings."""
+    before_each: Callable[[], None] = lambda: None
+    pace: Pace = field(default_factory=Pace)
+    cut_short: RoundCutShort | None = None
+    """The round during which the budget ended, if it did."""
+
+    def run(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Run rounds until no case wants any. It raises TimedOut if the budget ends first."""
+        self.after_each()
+        try:
+            while not all(each.is_finished for each in self.pairings) and not until():
+                self.before_each()
+                self._round()
+                self.after_each()
+        except RoundCutShort as error:
+            self.cut_short = error
+            raise
+
+    def run_and_explain(
+        self, remaining: Callable[[], float], has_unexplained: Callable[[], bool], explain: Callable[[], None]
+    ) -> None:
+        """Use the budget up. The search for a cause comes before the cases that are unlikely to have changed."""
+        reserved = remaining() * _SHARE_FOR_THE_CAUSE
+
+        def is_time_for_the_cause() -> bool:
+            waiting = (case for each in self.pairings for case in each.waiting)
+            return has_unexplained() and (remaining() < reserved or all(each.odds < _LIKELY for each in waiting))
+
+        with suppress(TimedOut):
+            self.run(is_time_for_the_cause)
+            while has_unexplained():
+                explain()
+                self.run(is_time_for_the_cause)
+        if has_unexplained():
+            explain()
+
+    def overrun(self, budget: float) -> str | None:
+        """A sentence, if one side of one round took a good part of the budget without finishing."""
+        if (cut := self.cut_short) and cut.seconds > max(budget / 2, 1):
+            return (
+                f"The budget ended after the {cut.side} had run for {quantity(cut.seconds, 's')} in one round: "
+                "if it hangs, lower the suite's `timeout`, and otherwise raise the budget."
+            )
+        return None
+
+    def _round(self) -> None:
+        if stale := next((each for each in self.pairings if each.must_build_afresh), None):
+            stale.build_afresh()
+            return
+        waiting = [(case, pairing) for pairing in self.pairings for case in pairing.waiting]
+        if len(self.pairings) > 1 or not self.pairings[0].pair.measures_all:
+            waiting.sort(key=lambda each: self._place(each[0]))
+        first, pairing = waiting[0]
+        batch = [case for case, its in waiting if its is pairing]
+        if not pairing.pair.measures_all:
+            work = _WORK_FOR_THE_LIKELY if first.odds > _LIKELY else _WORK_FOR_THE_REST
+            # A crash takes the rest of its round along. So after one, measure fewer cases in a round.
+            batch = batch[: max(1, self.pace.how_many((each.seconds for each in batch), work) >> 2 * len(first.misses))]
+        cases, before = [each.case for each in batch], [each.outcome for each in batch]
+        if not (found := pairing.measure(Selection(exactly=frozenset(cases)))):
+            return
+        pairing.record(found, cases)
+        if not pairing.pair.measures_all and not any(each.misses for each in batch):
+            shares = self.pace.observe([each.seconds for each in batch], found.seconds)
+            for each, seconds in zip(batch, shares, strict=True):
+                each.seconds = seconds
+        for each, outcome in zip(batch, before, strict=True):
+            if each.outcome != outcome and each.outcome in ("worse", "better"):
+                log.info("%s %s: %s after %s", *each.case, each.outcome, count(len(each.pairs), "round"))
+
+    def _place(self, case: PairedCase) -> tuple[bool, float]:
+        """Lower goes first. A change that is confirmed, and only being sized, lets other likely ones pass."""
+        if len(case.pairs) >= _FIRST_ROUNDS and case.odds < 1:
+            return True, len(case.pairs) // _FIRST_ROUNDS + self.pace.handicap(case.seconds)
+        odds = min(case.odds, _LIKELY) if case.outcome in ("worse", "better") else case.odds
+        return False, self.pace.handicap(case.seconds) - odds

@@ -1,0 +1,129 @@
+"""What a search for a cause looks for, a slowdown or a failure, and the experiment that tries one step for it."""
+
+import logging
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import partial
+
+from nightbench.analysis.rule import Policy
+from nightbench.experiments.driver import RoundDriver
+from nightbench.experiments.logbook import Logbook
+from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.pairs import BenchPair
+from nightbench.measuring.jobs import Bench
+from nightbench.model.experiment import Case, Comparison
+from nightbench.model.measurement import Metric
+
+log = logging.getLogger(__name__)
+
+Pins = Mapping[str, str]
+
+HALF = 0.5
+
+
+def search_policy(effect: float, rounds_of_the_whole: int) -> Policy:
+    """For one step. The effect is the part of the slowdown that it must bring."""
+    return Policy(effect, sizes_changes=False, most_rounds=max(60, 2 * rounds_of_the_whole))
+
+
+@dataclass
+class StepTrials:
+    """Runs two mixed subjects side by side."""
+
+    bench: Bench
+    logbook: Logbook = field(default_factory=Logbook)
+    not_before: datetime = field(default_factory=partial(datetime.now, UTC))
+    """What was built earlier is built afresh."""
+    longest: float | None = None
+
+    def run(self, what: str, before: Pins, after: Pins, cases: Sequence[PairedCase]) -> Pairing:
+        bench = replace(self.bench, not_before=self.not_before)
+        makers = [partial(bench.built, each) for each in (before, after)]
+        pairing = Pairing(BenchPair(bench, makers, self.not_before, self.longest), self.logbook.of(before, after))
+        pairing.ask(cases)
+        if not pairing.is_finished:
+            log.info("Trying %s", what)
+        RoundDriver([pairing]).run()
+        return pairing
+
+
+@dataclass
+class Symptoms(ABC):
+    trials: StepTrials
+    notes: list[str]
+
+    verb = "slows down"
+
+    @property
+    @abstractmethod
+    def cases(self) -> list[Case]:
+        """In the order in which they are traced."""
+
+    @abstractmethod
+    def _asked(self, case: Case, share: float) -> PairedCase: ...
+
+    @abstractmethod
+    def _answer(self, pairing: Pairing, case: PairedCase) -> bool | None: ...
+
+    def brought(
+        self, what: str, before: Pins, after: Pins, cases: Sequence[Case], share: float = HALF
+    ) -> dict[Case, bool]:
+        """Whether this step brings that share of each case's symptom. Cases that it can't tell of are left out."""
+        asked = [self._asked(case, share) for case in cases]
+        pairing = self.trials.run(what, before, after, asked)
+        answers = {each.case: answer for each in asked if (answer := self._answer(pairing, each)) is not None}
+        if cases[0] not in answers:
+            omission = next(iter(asked[0].reasons.values()), None)
+            trouble = pairing.obstacle or (omission if asked[0].misses else None)
+            why = trouble.reason if trouble else pairing.disagreement or "its rounds could not tell."
+            self.notes.append(f"Skipped {what}: {why}")
+        return answers
+
+
+@dataclass
+class Slowdowns(Symptoms):
+    worse: Sequence[Comparison]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [each.case for each in sorted(self.worse, key=lambda each: -each.size)]
+
+    def _asked(self, case: Case, share: float) -> PairedCase:
+        found = next(each for each in self.worse if each.case == case)
+        metric = Metric(name=found.metric, unit=found.unit, better="lower" if found.head > found.base else "higher")
+        effect = share
+        if found.ratio and found.ratio > 0:
+            # More than half is asked only of the least that the slowdown can be, or noise would make it seem gradual.
+            ends = [each for each in found.interval or () if each > 0] if share > HALF else []
+            effect = math.expm1(share * min(abs(math.log(each)) for each in (found.ratio, *ends)))
+        return PairedCase(case, metric, search_policy(effect, found.rounds))
+
+    def _answer(self, pairing: Pairing, case: PairedCase) -> bool | None:
+        return {"worse": True, "better": False, "cleared": False}.get(pairing.outcome(case))
+
+
+@dataclass
+class Failures(Symptoms):
+    """A step brings a failure if the case fails there three times in a row, while it runs just before it."""
+
+    broken: Sequence[Case]
+
+    verb = "fails"
+
+    @property
+    def cases(self) -> list[Case]:
+        return list(self.broken)
+
+    def _asked(self, case: Case, share: float) -> PairedCase:
+        return until_it_runs(case)
+
+    def _answer(self, pairing: Pairing, case: PairedCase) -> bool | None:
+        return False if case.pairs else pairing.fails_on_the_head(case) or None
+
+
+def until_it_runs(case: Case) -> PairedCase:
+    """A case that wants rounds only until one has it on both sides."""
+    return PairedCase(case, Metric(name=case[1], unit=""), Policy(most_rounds=1))

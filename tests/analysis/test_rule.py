@@ -1,0 +1,131 @@
+import random
+
+import numpy as np
+import pytest
+
+from benchmarks import compare_simulation as simulated
+from nightbench.analysis.odds import SIZES
+from nightbench.analysis.rule import LOOKS, Policy, judge
+from nightbench.experiments.driver import RoundDriver
+from nightbench.experiments.logbook import RoundLog
+from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.pairs import RoundValues, SideValues
+from nightbench.model.measurement import PEAK_MEMORY, TIME, Metric
+from nightbench.model.rounds import Builds
+
+RATE = Metric(name="rate", unit="tasks/s", better="higher")
+EVERY_NOISE = pytest.mark.parametrize("noise", simulated.NOISES)
+EVERY_USE = pytest.mark.parametrize("use", simulated.USES)
+
+
+def noisy(ratio, sigma, rounds, seed=0, base=1.0):
+    dice = random.Random(seed)
+    return [(base * dice.lognormvariate(0, sigma), base * ratio * dice.lognormvariate(0, sigma)) for _ in range(rounds)]
+
+
+@pytest.mark.parametrize(
+    ("metric", "pairs", "outcome", "is_final"),
+    [
+        (TIME, noisy(1, 0.002, 3), "cleared", True),
+        (TIME, noisy(1.02, 0.002, 6), "cleared", True),
+        (TIME, noisy(1.1, 0.002, 4), "undecided", False),
+        (TIME, noisy(1.1, 0.002, 6), "worse", True),
+        (TIME, noisy(0.9, 0.002, 6), "better", True),
+        (TIME, noisy(0.9, 0.002, 4), "cleared", False),
+        (RATE, noisy(0.9, 0.002, 6), "worse", True),
+        (TIME, noisy(1, 0.05, 13), "bounded", False),
+        (TIME, noisy(1, 0.5, 60), "undecided", False),
+        (TIME.but(minimum_effect=0.2), noisy(1, 0.05, 13), "cleared", True),
+        (TIME, [*noisy(1, 0.002, 5), (1, 5)], "cleared", True),
+        (TIME, [(1, 1)] * 4, "undecided", False),
+        (TIME, [(0, 0)] * 6, "cleared", True),
+        (TIME, [(0, 1)] * 6, "worse", True),
+        (TIME, [(-2, -1)] * 6, "worse", True),
+        (PEAK_MEMORY, [(4096, 65536)] * 6, "cleared", True),
+        (TIME, noisy(1.5, 0.002, 5) + noisy(1, 0.002, 5), "undecided", False),
+    ],
+)
+def test_outcomes(metric, pairs, outcome, is_final):
+    found = judge(pairs, metric, Policy())
+    assert (found.outcome, found.is_final) == (outcome, is_final)
+
+
+@EVERY_USE
+@EVERY_NOISE
+def test_a_slowdown_of_a_tenth_is_cleared_less_than_once_in_a_hundred(noise, use):
+    assert simulated.wrongly_cleared(random.Random(1), simulated.NOISES[noise], use, trials=500, budget=30) < 0.01
+
+
+@EVERY_USE
+@EVERY_NOISE
+def test_unchanged_code_ends_changed_in_less_than_one_whole_comparison_in_a_hundred(noise, use):
+    assert simulated.false_alarms(random.Random(1), simulated.NOISES[noise], use, trials=201, budget=13) < 0.01
+
+
+@pytest.mark.parametrize("rounds", [3, 1])
+@EVERY_NOISE
+def test_a_sweep_keeps_steps_of_30_percent_or_says_that_it_cannot_tell(noise, rounds):
+    confirmed, named = simulated.steps_kept(random.Random(1), simulated.NOISES[noise], rounds, trials=300)
+    is_quiet = noise in ("2%", simulated.SHARED_MACHINE, "ties: ticks of 5%")
+    assert (confirmed if is_quiet else named) >= 0.95
+
+
+@EVERY_USE
+def test_twice_as_slow_among_thirty_takes_a_median_of_six_rounds_on_a_shared_machine(use):
+    noise = simulated.NOISES[simulated.SHARED_MACHINE]
+    assert simulated.rounds_to_confirm(random.Random(1), noise, use, 2, trials=400, budget=13) == 6
+
+
+def test_ties_leave_an_interval_of_some_width():
+    found = judge([(8, 9)] * 5 + [(9, 8)], TIME, Policy())
+    assert (found.outcome, found.interval[0] < 1 < found.interval[1]) == ("undecided", True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_figures_agree_and_a_change_is_measured_until_it_is_known_within_a_quarter(seed):
+    pairs = noisy(1.1, 0.05, 200, seed, base=187e-6)
+    found = next(each for look in LOOKS if (each := judge(pairs[:look], TIME, Policy())).is_final)
+    low, middle, high = np.log([found.interval[0], found.ratio, found.interval[1]])
+    assert (found.outcome, found.head / found.base) == ("worse", pytest.approx(found.ratio))
+    assert (high - low) / 2 <= middle / 4
+
+
+def test_an_interval_that_says_nothing_is_left_out_and_noise_is_named():
+    few, many = (judge(noisy(1, 1, rounds), TIME, Policy()) for rounds in (3, 60))
+    assert (few.interval, few.is_too_noisy, many.is_too_noisy) == (None, False, True)
+
+
+class Recorded:
+    """Gives each case its rounds from a list, and takes a second to start and one for each case."""
+
+    measures_all = False
+
+    def __init__(self, rounds):
+        self.rounds, self.asked = {case: iter(each) for case, each in rounds.items()}, []
+
+    def build(self, afresh):
+        return Builds()
+
+    def round(self, selection):
+        values = {case: next(self.rounds[case]) for case in selection.exactly}
+        self.asked += values
+        sides = (SideValues({case: each[side] for case, each in values.items()}) for side in (0, 1))
+        return RoundValues(*sides, 1 + len(values))
+
+
+def test_the_history_enters_no_outcome():
+    outcomes = []
+    for prior in (-6, 0, 6):
+        pairing = Pairing(Recorded({("a", "time"): noisy(1.02, 0.1, 13)}), RoundLog())
+        pairing.ask([case := PairedCase(("a", "time"), TIME, Policy(most_rounds=13), np.full(len(SIZES), prior))])
+        RoundDriver([pairing]).run()
+        outcomes.append(case.judgement)
+    assert outcomes == [judge(noisy(1.02, 0.1, 13), TIME, Policy(most_rounds=13))] * 3
+
+
+def test_a_large_change_is_decided_before_the_rest_get_their_rounds():
+    rounds = {(f"{n:03}", "time"): noisy(2.3 if n == 77 else 1, 0.04, 1000, n) for n in range(100)}
+    pairing = Pairing(pair := Recorded(rounds), RoundLog())
+    pairing.ask(PairedCase(case, TIME, Policy(cases=100)) for case in rounds)
+    RoundDriver([pairing]).run(until=lambda: pairing.cases["077", "time"].outcome == "worse")
+    assert len(pair.asked) < 130
