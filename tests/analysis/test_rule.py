@@ -33,7 +33,7 @@ def noisy(ratio, sigma, rounds, seed=0, base=1.0):
         (TIME, noisy(0.9, 0.002, 6), "better", True),
         (TIME, noisy(0.9, 0.002, 4), "cleared", False),
         (RATE, noisy(0.9, 0.002, 6), "worse", True),
-        (TIME, noisy(1, 0.05, 13), "bounded", False),
+        (TIME, noisy(1.04, 0.04, 13), "bounded", False),
         (TIME, noisy(1, 0.5, 60), "undecided", False),
         (TIME.but(minimum_effect=0.2), noisy(1, 0.05, 13), "cleared", True),
         (TIME, [*noisy(1, 0.002, 5), (1, 5)], "cleared", True),

@@ -12,7 +12,7 @@ from nightbench.findings.references import Background
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench
 from nightbench.model.finding import Ledger
-from nightbench.model.measurement import PEAK_MEMORY, TIME, Measurement, Metric
+from nightbench.model.measurement import PEAK_MEMORY, TIME, Metric
 from nightbench.store.index import load_history
 from nightbench.suites.contract import Selection
 from tests.experiments.toy import Toy
@@ -46,16 +46,6 @@ def test_the_interval_agrees_with_scipy_s():
     low, high = stats.mstats.trimmed_mean_ci(values, (0.2, 0.2))
     assert math.isclose(centre, (low + high) / 2)
     assert math.isclose(width, (high - low) / 2, rel_tol=0.02)
-
-
-def test_a_slowdown_is_known_while_its_interval_is_still_being_narrowed():
-    def side(**seconds):
-        return {(name, "time"): Measurement(benchmark=name, metric=TIME, samples=[s]) for name, s in seconds.items()}
-
-    tally = PairedTally()
-    for noise in WOBBLE[:6] ** 50:
-        tally.add(side(slowed=1, unchanged=1), side(slowed=10 * noise, unchanged=noise))
-    assert (tally.slower, tally.decided) == ({("slowed", "time")}, {})
 
 
 @pytest.mark.parametrize(

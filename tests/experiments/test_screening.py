@@ -45,10 +45,7 @@ def test_six_percent_on_the_second_night_is_confirmed_with_its_commit_and_resolv
         "precision": 0.03,
         "worst_precision": 0.03,
     }
-    assert (
-        "1 cleared by experiment of any slowdown above 3%"
-        in Path(f".nightbench/store/reports/{summary.run}/message.txt").read_text()
-    )
+    assert "1 has no slowdown above 3%" in Path(f".nightbench/store/reports/{summary.run}/message.txt").read_text()
 
     assert (confirmed(toy.night()).news, toy.calls) == (None, 1)
     toy.commit("Stop copying", 1)
@@ -79,7 +76,7 @@ def test_twenty_percent_on_the_night_that_the_machine_got_faster_is_confirmed_an
     assert toy.night().findings == ()
     # Each benchmark's reference is kept, and tonight's subject.
     assert len(list(Path(".nightbench/environments").glob("*/"))) == 3
-    assert [folder.parent.name for folder in plan_prune(context, 0, 0).folders] == ["repositories"]
+    assert plan_prune(context, 0, 0).folders == {}
 
 
 def test_creep_is_confirmed_long_before_thirteen_percent_and_blames_no_single_commit(toy):
@@ -122,7 +119,7 @@ def test_a_quiet_change_is_cheap_a_crash_costs_one_round_and_a_failed_experiment
     Path("crash").write_text("1")
     Path("calls").write_text("")
     assert confirm(context, run).coverage["toy"].cleared == 2
-    assert toy.calls <= 2 * (3 + 1 + 1)  # three rounds, the one that crashed, and the first of one benchmark alone
+    assert toy.calls <= 2 * (6 + 1)  # six rounds, and the one that crashed
     summary = toy.night()
     assert (summary.headline, summary.suites["toy"].coverage.cleared, toy.calls) == ("Nothing got slower.", 2, 1)
 

@@ -40,8 +40,8 @@ def test_run_ids_sort_by_time():
 
 
 def test_a_newer_format_is_refused_by_name():
-    with pytest.raises(NewerFormat, match=r"runs/x/run\.json has format 3"):
-        Run.decode(make_run(0).but(format=3).encode(), "runs/x/run.json")
+    with pytest.raises(NewerFormat, match=r"runs/x/run\.json has format 4"):
+        Run.decode(make_run(0).but(format=4).encode(), "runs/x/run.json")
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff\xfe\xfd", b"[]", b'{"format": 1}', b'{"format": 1, "id'])

@@ -77,7 +77,7 @@ def test_every_page_fits_is_accessible_and_loads_nothing_from_elsewhere(story, v
 def test_the_front_page_has_the_verdict_the_findings_the_nights_and_the_trends(story, page):
     visit(page, "index.html")
     expect(page.locator(".verdict")).to_contain_text(story.summary.headline)
-    expect(page.locator(".key")).to_have_text("29 series judged by history alone")
+    expect(page.locator(".key")).to_have_text("29 series are judged by history alone")
     assert (rows(page, "main").count(), page.locator("td .spark").count()) == (2, 2)
     assert [page.locator(f".strip .{each}").count() for each in ("regressed", "excluded")] == [3, 1]
     card = page.locator(".cards article").first

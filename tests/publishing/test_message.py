@@ -31,7 +31,7 @@ def test_a_quiet_night_is_three_lines(configure, mailbox, report_of):
     (mail,) = mailbox.messages
     assert mail["Subject"] == "nightbench 2026-01-13 ok: no regression"
     assert text_of(mail).splitlines() == [
-        "Nothing got slower.",
+        "No regression found, with 10 series judged by history alone.",
         "Measured 10 series of demo with the nightly preset.",
         f"Report: https://bench.example.org/reports/{summary.run}/index.html",
     ]

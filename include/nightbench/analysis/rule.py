@@ -179,7 +179,7 @@ class _Rounds:
 
     def _ratio(self, change: float) -> float:
         if self.is_logarithmic:
-            return math.exp(min(self.sign * change, 700))
+            return float(f"{math.exp(min(self.sign * change, 700)):.12g}")  # so that twice as much is exactly 2
         return 1 + self.sign * change * math.copysign(1, self.usual)
 
 

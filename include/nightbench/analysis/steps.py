@@ -17,8 +17,7 @@ WORTH_NAMING = 0.30
 _NOISE_OF_ONE_ROUND = 0.05
 """The least that is assumed of a timing, and the most of a size."""
 _LARGEST_OVERLOOKED = 0.15
-_NEVER_NOISE = math.log(1.5)
-"""Among few revisions, the steps themselves pass for noise. A gap of this size is checked regardless."""
+_FEW_REVISIONS = 20
 
 
 def apparent_steps(rounds: Sequence[Sequence[float]], metric: Metric, effect: float) -> Iterator[tuple[int, float]]:
@@ -30,7 +29,10 @@ def apparent_steps(rounds: Sequence[Sequence[float]], metric: Metric, effect: fl
         return
     levels, gaps, noise = _gaps(rounds, metric)
     for place, ((before, after), gap) in enumerate(zip(pairwise(levels), gaps.tolist(), strict=True), 1):
-        if abs(gap) >= max(math.log1p(effect), _least_gap(noise)) and abs(after - before) > metric.resolution:
+        if (
+            abs(gap) >= max(math.log1p(effect), _least_gap(noise, len(rounds)))
+            and abs(after - before) > metric.resolution
+        ):
             yield place, gap
 
 
@@ -40,7 +42,7 @@ def may_hide_a_step(rounds: Sequence[Sequence[float]], metric: Metric) -> bool:
         return False
     levels, _, noise = _gaps(rounds, metric)
     is_resolved = WORTH_NAMING * median(np.abs(levels)) > metric.resolution
-    return is_resolved and _least_gap(noise) + 2 * noise > math.log1p(WORTH_NAMING)
+    return is_resolved and _least_gap(noise, len(rounds)) + 2 * noise > math.log1p(WORTH_NAMING)
 
 
 def _gaps(rounds: Sequence[Sequence[float]], metric: Metric) -> tuple[Floats, Floats, float]:
@@ -54,9 +56,10 @@ def _gaps(rounds: Sequence[Sequence[float]], metric: Metric) -> tuple[Floats, Fl
     return levels, gaps, min(own, _NOISE_OF_ONE_ROUND) if metric.unit == "B" else max(own, _NOISE_OF_ONE_ROUND)
 
 
-def _least_gap(noise: float) -> float:
-    """Three sigmas. More noise gets half of that, so that large steps are checked without checking every pair."""
-    return min(3 * noise, max(math.log1p(_LARGEST_OVERLOOKED), min(1.5 * noise, _NEVER_NOISE)))
+def _least_gap(noise: float, revisions: int) -> float:
+    """Three sigmas, or 15%. A long sweep of a noisy case asks for more, or it would check nearly every pair."""
+    in_a_long_one = 1.5 * noise if revisions > _FEW_REVISIONS else 0
+    return min(3 * noise, max(math.log1p(_LARGEST_OVERLOOKED), in_a_long_one))
 
 
 def step_policy(claimed: float, effect: float, cases: int) -> Policy:

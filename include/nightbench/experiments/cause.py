@@ -120,10 +120,13 @@ class CauseSearch:
                 # The range holds for the first case alone.
                 narrowed = replace(part, steps=tuple(steps[span.good : span.bad])) if len(left) == 1 else part
                 return [*found.values(), replace(narrowed, cases=tuple(left))]
+            left = [each for each in left if each not in span.cases]
+            if span.state == "gradual" and not self.symptoms.adds_up:
+                notes.append(f"{span.cases[0][0]} did not fail when the last {revisions.word} was tried again.")
+                continue
             key, sides = (span.good, span.bad, span.state == "gradual"), map(revisions.mix, (span.good, span.bad))
             cases = (*(found[key].cases if key in found else ()), *span.cases)
             found[key] = TracedCause(name, next(sides), next(sides), cases, tuple(steps[span.good : span.bad]), key[2])
-            left = [each for each in left if each not in span.cases]
         return list(found.values())
 
 
@@ -176,7 +179,7 @@ class _Revisions:
         before = {**self.mix(good), self.part.package: parent} if parent else self.mix(good)
         what, share = f"{self.steps[bad - 1]} alone", HALF if self.word == "release" else _MOST_OF_IT
         is_enough = self.symptoms.brought(what, before, self.mix(bad), [case], share).get(case)
-        return None if is_enough is False and (parent or self.symptoms.verb == "fails") else is_enough
+        return None if is_enough is False and parent else is_enough
 
 
 def _runnable(bench: Bench, pins: Pins, name: str) -> Pins:

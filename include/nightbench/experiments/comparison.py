@@ -52,7 +52,8 @@ class SideBySide:
         old, new = self.base.environment.subject, self.head.environment.subject
         self.experiment = Experiment(suite=self.bench.suite.name, base=old, head=new)
         self.were_built = self.base.is_made_of_its_pins and self.head.is_made_of_its_pins
-        self.pair = BenchPair(self.bench, [lambda: self.base, lambda: self.head], self.not_before)
+        base, head = self.base, self.head
+        self.pair = BenchPair(self.bench, [lambda: base, lambda: head], self.not_before)
         # Ready-made interpreters are more than their pins, so a search must not take these rounds for its own.
         self.pairing = Pairing(self.pair, (self.logbook if self.were_built else Logbook()).of(old.pins, new.pins))
         self.notes: dict[str, None] = {}

@@ -9,6 +9,7 @@ from nightbench.analysis.pace import Pace
 from nightbench.experiments.pairing import PairedCase, Pairing
 from nightbench.experiments.pairs import RoundCutShort
 from nightbench.model.errors import TimedOut
+from nightbench.model.rounds import SideName
 from nightbench.model.units import count, quantity
 from nightbench.suites.contract import Selection
 
@@ -30,8 +31,8 @@ class RoundDriver:
     """It may add pairings."""
     before_each: Callable[[], None] = lambda: None
     pace: Pace = field(default_factory=Pace)
-    cut_short: RoundCutShort | None = None
-    """The round during which the budget ended, if it did."""
+    cut_short: tuple[SideName, float] | None = None
+    """If the budget ended during a round: the side that had taken most of it, and its seconds."""
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
         """Run rounds until no case wants any. It raises TimedOut if the budget ends first."""
@@ -42,7 +43,7 @@ class RoundDriver:
                 self._round()
                 self.after_each()
         except RoundCutShort as error:
-            self.cut_short = error
+            self.cut_short = error.side, error.seconds
             raise
 
     def run_and_explain(
@@ -65,9 +66,10 @@ class RoundDriver:
 
     def overrun(self, budget: float) -> str | None:
         """A sentence, if one side of one round took a good part of the budget without finishing."""
-        if (cut := self.cut_short) and cut.seconds > max(budget / 2, 1):
+        if self.cut_short and self.cut_short[1] > max(budget / 2, 1):
+            side, seconds = self.cut_short
             return (
-                f"The budget ended after the {cut.side} had run for {quantity(cut.seconds, 's')} in one round: "
+                f"The budget ended after the {side} had run for {quantity(seconds, 's')} in one round: "
                 "if it hangs, lower the suite's `timeout`, and otherwise raise the budget."
             )
         return None

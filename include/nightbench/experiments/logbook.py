@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from nightbench.model.document import digest
 from nightbench.model.errors import StoreError
 from nightbench.model.redaction import without_login
-from nightbench.model.rounds import Round, StoredRounds
+from nightbench.model.rounds import LoggedRound, StoredRounds
 from nightbench.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -20,9 +20,9 @@ class RoundLog:
     """The rounds of two subjects, in memory."""
 
     def __init__(self) -> None:
-        self.rounds: list[Round] = []
+        self.rounds: list[LoggedRound] = []
 
-    def add(self, found: Round) -> None:
+    def add(self, found: LoggedRound) -> None:
         self.rounds.append(found)
 
 
@@ -37,7 +37,7 @@ class StoredLog(RoundLog):
         by_time = {each.time: each for part in parts for each in part.rounds if not since or each.time >= since}
         self.rounds = [by_time[time] for time in sorted(by_time)]
 
-    def add(self, found: Round) -> None:
+    def add(self, found: LoggedRound) -> None:
         super().add(found)
         self._keys.append(self._put([found]))
 
@@ -48,7 +48,7 @@ class StoredLog(RoundLog):
             self._store.objects.delete(self._keys)
             self._keys = [merged]
 
-    def _put(self, rounds: list[Round]) -> str:
+    def _put(self, rounds: list[LoggedRound]) -> str:
         key = f"{self._folder}{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:8]}.json"
         self._store.put(key, StoredRounds(rounds=tuple(rounds)))
         return key

@@ -18,7 +18,7 @@ from nightbench.experiments.pairs import RoundValues, SubjectPair
 from nightbench.model.experiment import Case, CaseOutcome, Comparison, unqualified
 from nightbench.model.measurement import Metric
 from nightbench.model.result import Omission
-from nightbench.model.rounds import SIDES, Builds, Obstacle, Round, SideName
+from nightbench.model.rounds import SIDES, Builds, LoggedRound, Obstacle, SideName
 from nightbench.model.subject import VersionChange
 from nightbench.suites.contract import Selection
 
@@ -150,7 +150,7 @@ class Pairing:
     def build_afresh(self) -> None:
         if self._is_built(afresh=True):
             assert self._builds
-            self._add(Round(time=datetime.now(UTC), builds=self._builds))
+            self._add(LoggedRound(time=datetime.now(UTC), builds=self._builds))
 
     def measure(self, selection: Selection) -> RoundValues | None:
         """Run one round, unless a side will not build."""
@@ -167,7 +167,7 @@ class Pairing:
         assert self._builds
         sides = found.base, found.head
         self._add(
-            Round(
+            LoggedRound(
                 time=datetime.now(UTC),
                 builds=self._builds.but(toolchain_changes=()),
                 values=tuple((case, found.base.values.get(case), found.head.values.get(case)) for case in cases),
@@ -184,10 +184,10 @@ class Pairing:
                 self._builds = built
                 return True
         assert isinstance(built, Obstacle)
-        self._add(Round(time=datetime.now(UTC), obstacle=built))
+        self._add(LoggedRound(time=datetime.now(UTC), obstacle=built))
         return False
 
-    def _add(self, found: Round) -> None:
+    def _add(self, found: LoggedRound) -> None:
         self.log.add(found)
         self._note_trouble(found, len(self.log.rounds) - 1)
         self._has_old_toolchain |= found.builds.differ_in_toolchain
@@ -206,7 +206,7 @@ class Pairing:
         for each in cases.values():
             each.update()
 
-    def _count(self, found: Round, number: int, cases: dict[Case, PairedCase]) -> list[PairedCase]:
+    def _count(self, found: LoggedRound, number: int, cases: dict[Case, PairedCase]) -> list[PairedCase]:
         """Give the round's values to their cases, and return those."""
         is_replaced = bool(self._alike) and found.builds.id not in self._alike
         counted = []
@@ -226,7 +226,7 @@ class Pairing:
                         case.reasons[name] = reason
         return counted
 
-    def _note_trouble(self, found: Round, number: int) -> None:
+    def _note_trouble(self, found: LoggedRound, number: int) -> None:
         if number < self._failures_from:
             return
         self.obstacle, self.disagreement = self.obstacle or found.obstacle, self.disagreement or found.disagreement

@@ -95,7 +95,8 @@ class SuiteScreening:
         """`earlier` holds the suite's last screenings, oldest first, each with the origin of its head."""
         self.background, self.lab, self.budget = background, lab, lab.remaining
         self.head = background.whole.blocks[background.run, suite].origin
-        self.groups, self.driver = list[_SameBase](), RoundDriver([], self._follow_up)
+        self.groups, self.pairings = list[_SameBase](), list[Pairing]()
+        self._overrun: str | None = None
         self.earlier = {
             (each.series, found.checks_recovery): (each, found, head)
             for head, found in earlier
@@ -124,7 +125,9 @@ class SuiteScreening:
         def has_unexplained() -> bool:
             return not all(each.is_explained for group in self.groups for each in group.worse)
 
-        self.driver.run_and_explain(lambda: self.lab.remaining, has_unexplained, explain)
+        driver = RoundDriver(self.pairings, self._follow_up)
+        driver.run_and_explain(lambda: self.lab.remaining, has_unexplained, explain)
+        self._overrun = driver.overrun(self.budget)
         return self.experiments()
 
     def experiments(self) -> list[Experiment]:
@@ -158,8 +161,8 @@ class SuiteScreening:
             return group
         blank = Experiment(suite=suite, attempt=self.head.attempt, reference=base.run, checks_recovery=checks_recovery)
         if not alike:
-            self.driver.pairings.append(self.lab.pairing(base))
-        self.groups.append(_SameBase(blank, base, alike[0].pairing if alike else self.driver.pairings[-1]))
+            self.pairings.append(self.lab.pairing(base))
+        self.groups.append(_SameBase(blank, base, alike[0].pairing if alike else self.pairings[-1]))
         return self.groups[-1]
 
     def _go_on_from(self, earlier: Experiment, its_head: Origin, group: _SameBase) -> None:
@@ -215,8 +218,8 @@ class SuiteScreening:
                 )
                 more = f" and {count(len(absent) - 1, 'other case')}" if len(absent) > 1 else ""
                 yield f"{name} did not run {absent[0].case[0]}{more}: {reason}"
-        if not group.pairing.is_finished and (overrun := self.driver.overrun(self.budget)):
-            yield overrun
+        if not group.pairing.is_finished and self._overrun:
+            yield self._overrun
 
     def _screened(self, group: _SameBase, case: _ScreenedCase) -> Screened:
         comparison, fits = group.pairing.comparison(case.rounds), case.carried + case.rounds.fits

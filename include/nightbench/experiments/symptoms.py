@@ -56,6 +56,8 @@ class Symptoms(ABC):
     notes: list[str]
 
     verb = "slows down"
+    adds_up = True
+    """Whether many small steps can bring it together."""
 
     @property
     @abstractmethod
@@ -112,6 +114,7 @@ class Failures(Symptoms):
     broken: Sequence[Case]
 
     verb = "fails"
+    adds_up = False
 
     @property
     def cases(self) -> list[Case]:

@@ -15,6 +15,7 @@ from nightbench.harness import inventory
 from nightbench.harness.builds import Build
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import Command, Workspace
+from nightbench.model.document import digest
 from nightbench.model.redaction import without_login
 from nightbench.model.subject import Package, Subject
 
@@ -45,9 +46,12 @@ class Environment:
 
 def inspect(python: Path, workspace: Workspace, used: Iterable[str] | None = None) -> Environment:
     """Record every installed package. Those in `used`, and all that they require, are pinned; by default all are."""
-    listing = workspace.subfolder("inventory") / "packages.json"
-    command: Command = [python, "-I", inventory.__file__, listing]
-    workspace.run(f"Listing the packages of {python}", command, Deadline(120), pass_env=())
+    # Listing takes up to a second, so a workspace does it once for each time that the environment was made.
+    made = [each.stat().st_mtime_ns for each in python.parent.parent.glob("pyvenv.cfg")]
+    if not (listing := workspace.folder / f"packages-{digest(python, made)}.json").exists():
+        command: Command = [python, "-I", inventory.__file__, listing.with_suffix(".new")]
+        workspace.run(f"Listing the packages of {python}", command, Deadline(120), pass_env=())
+        listing.with_suffix(".new").rename(listing)
     found = json.loads(listing.read_text())
     installed: dict[str, Any] = {canonicalize_name(each["name"]): each for each in reversed(found["packages"])}
     pinned = set(installed) if used is None else _closure(used, installed)

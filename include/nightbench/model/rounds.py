@@ -34,7 +34,7 @@ class Obstacle(Value):
     is_in_the_build: bool = False
 
 
-class Round(Value):
+class LoggedRound(Value):
     """One without values only records that the sides were built afresh, or that one would not build."""
 
     time: AwareDatetime
@@ -53,10 +53,10 @@ def rounds_of(
     time: datetime,
     builds: Builds,
     disagreement: str | None,
-) -> list[Round]:
+) -> list[LoggedRound]:
     """The rounds that an earlier format kept case by case."""
     return [
-        Round(
+        LoggedRound(
             time=time + timedelta(microseconds=number),
             builds=builds,
             values=tuple((case, *pairs[number]) for case, pairs in cases if number < len(pairs)),
@@ -68,4 +68,4 @@ def rounds_of(
 
 class StoredRounds(Document):
     format: int = 3
-    rounds: tuple[Round, ...]
+    rounds: tuple[LoggedRound, ...]

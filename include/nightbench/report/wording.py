@@ -103,7 +103,7 @@ def interval_of(found: Comparison) -> str:
     """Earlier formats hold intervals of any width."""
     if found.interval and found.interval[1] < _WIDEST * found.interval[0]:
         return " to ".join(map(change, found.interval))
-    return "too wide to say" if found.ratio is not None and found.rounds > 1 else "–"
+    return "too wide to say" if found.ratio is not None and found.rounds > 1 and not found.is_change else "–"
 
 
 def others(finding: Finding) -> tuple[Shift, ...]:

@@ -12,7 +12,6 @@ from nightbench.harness.environment import Environment
 from nightbench.model.errors import InputError, NightbenchError, TimedOut
 from nightbench.model.history import History
 from nightbench.model.measurement import Measurement
-from nightbench.model.result import Note
 from nightbench.model.subject import Subject
 from nightbench.night.begin import begin, plan_run
 from nightbench.night.measure import measure_suite
@@ -53,10 +52,17 @@ def test_a_command_is_timed_from_outside(declare, make_job, tmp_path):
     assert 150e6 < found["peak memory"].value < 200e6
 
 
-def test_the_timers_own_memory_is_never_reported_as_the_commands(declare, make_job):
-    events = list(declare(command="true").measure(make_job()))
-    assert list(by_metric(events)) == ["time", "cpu time"]
-    assert "Peak memory is not recorded" in next(each.text for each in events if isinstance(each, Note))
+def test_a_small_command_s_memory_is_its_own_and_not_the_timer_s(declare, make_job):
+    assert by_metric(declare(command="true").measure(make_job()))["peak memory"].value < 4e6
+
+
+def test_a_command_gets_its_variables_and_signals_as_from_a_shell_and_no_other_descriptor(
+    declare, make_job, monkeypatch
+):
+    check = "import os, signal; assert (os.environ['a.b'], len(os.listdir('/proc/self/fd'))) == ('1', 4)"
+    check += "; assert signal.getsignal(signal.SIGINT) is signal.default_int_handler"
+    monkeypatch.setenv("a.b", "1")
+    assert by_metric(declare(command=["python", "-c", check]).measure(make_job()))
 
 
 def test_a_brief_round_of_one_metric(declare, make_job):

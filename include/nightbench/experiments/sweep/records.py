@@ -8,7 +8,7 @@ from nightbench.experiments.compare import measured_settings
 from nightbench.harness.testbed import describe_testbed
 from nightbench.measuring.parts import as_parts, stored_parts
 from nightbench.model.document import digest
-from nightbench.model.rounds import Builds, Round, rounds_of
+from nightbench.model.rounds import Builds, LoggedRound, rounds_of
 from nightbench.model.subject import Subject
 from nightbench.model.sweep import DatedRevision, PairRecord, RevisionRecord, Stint, Sweep, SweepRequest
 from nightbench.settings.context import Context
@@ -66,7 +66,7 @@ class SweepRecords:
                 found.setdefault(each.only, []).append(each)
         return max(found.values(), key=len, default=[])
 
-    def earlier_rounds(self, before: DatedRevision, after: DatedRevision) -> list[Round]:
+    def earlier_rounds(self, before: DatedRevision, after: DatedRevision) -> list[LoggedRound]:
         """The paired rounds of two revisions that an earlier format holds."""
         key = self._key(before, after)
         found = self.store.find_intact(key, PairRecord) if key in self._listed else None
