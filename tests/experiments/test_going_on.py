@@ -48,13 +48,13 @@ def causes(summary):
     return {each.worst.series.benchmark: titles(each) for each in summary.findings}
 
 
-WHOLE = 1 + 2 * 6 + 2 * 6 * 6
-"""The night's own run, the screening, and the six pairs of commits that the search tries."""
+WHOLE = 1 + 2 * 6 + 2 * 6 * 7
+"""The night's own run, the screening, and the seven steps that the search tries."""
 
 
 def test_a_night_that_is_left_alone(scripted, history):
     assert causes(scripted.night()) == {"a": ["Change 3"], "b": ["Change 7"]}
-    assert len(scripted.calls) <= WHOLE
+    assert len(scripted.calls) == WHOLE
 
 
 @pytest.mark.parametrize("at", [9, 31], ids=["in the screening", "in the search"])

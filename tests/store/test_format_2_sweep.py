@@ -44,7 +44,7 @@ def test_it_replays_and_its_loose_clearing_counts_as_undecided(context):
     assert "above 100%" not in Path(f"store/reports/{summary.run}/suite-tool.html").read_text()
 
 
-def test_the_same_sweep_measures_nothing_and_finds_its_step(context, cli):
+def test_the_same_sweep_measures_no_revision_again_and_finds_its_step(context, cli):
     """A sweep's records are filed under the suite's settings, with their paths. Those were others then."""
     section, request = context.settings.suites["tool"], SweepRequest(suite="tool")
     then = {"tool": section.model_copy(update={"repo": "/tmp/fix/tool", "cwd": Path("/tmp/fix")})}
@@ -52,7 +52,7 @@ def test_the_same_sweep_measures_nothing_and_finds_its_step(context, cli):
     Path("store", old.rounds_folder).parent.rename(Path("store", SweepRecords(context, request).rounds_folder).parent)
     sweep = json.loads(cli("sweep", "tool", "--commits", "..main~1", "--json").stdout)
     assert ([each["after"]["commit"]["title"] for each in sweep["steps"]], sweep["measured"]) == (["Change 3"], 0)
-    assert Path("calls").read_text() == ""
+    assert Path("calls").read_text().count(".") == 2 * 3  # its step had three rounds, and now takes six
 
 
 def test_the_next_night_takes_up_its_rounds_and_sees_no_change_in_env(context):
