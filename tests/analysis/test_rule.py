@@ -10,6 +10,7 @@ from nightbench.experiments.driver import RoundDriver
 from nightbench.experiments.logbook import RoundLog
 from nightbench.experiments.pairing import PairedCase, Pairing
 from nightbench.experiments.pairs import RoundValues, SideValues
+from nightbench.experiments.symptoms import search_policy
 from nightbench.model.measurement import PEAK_MEMORY, TIME, Metric
 from nightbench.model.rounds import Builds
 
@@ -74,6 +75,10 @@ def test_a_sweep_keeps_steps_of_30_percent_or_says_that_it_cannot_tell(noise, ro
 def test_twice_as_slow_among_thirty_takes_a_median_of_six_rounds_on_a_shared_machine(use):
     noise = simulated.NOISES[simulated.SHARED_MACHINE]
     assert simulated.rounds_to_confirm(random.Random(1), noise, use, 2, trials=400, budget=13) == 6
+
+
+def test_a_step_of_a_search_ends_however_long_its_slowdown_took():
+    assert judge(noisy(1.02, 1, 1200), TIME, search_policy(0.02, 750)).is_final
 
 
 def test_ties_leave_an_interval_of_some_width():

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import tarfile
+import venv
 from pathlib import Path
 
 import pytest
@@ -235,3 +236,55 @@ def test_a_base_inside_a_merged_branch_is_swept_and_bisected(scripted, cli, slow
     (culprit,) = json.loads(cli("compare", "tool", "--base-ref", "v1.0", "--json").stdout)["culprits"]
     assert [each["title"] for each in culprit["commits"]] == [blamed]
     assert json.loads(cli("sweep", "tool", "--commits", "v1.0..main", "--json").stdout)["placed"] == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", 'env = {X = ""}'),
+        ('env = {MAX_TOKENS = "1"}', 'env = {MAX_TOKENS = "128000"}'),
+        ('build = "echo -DUSE_AUTH=OFF > flags"', 'build = "echo -DUSE_AUTH=ON > flags"'),
+        ('build = "echo -DNUM_KEYS=100 > flags"', 'build = "echo -DNUM_KEYS=900 > flags"'),
+    ],
+)
+def test_an_empty_value_and_one_that_only_sounds_like_a_secret_are_parts(scripted, old, new):
+    is_new = 'test "${X+set}" -o "$MAX_TOKENS" = 128000 || grep -qs -e =ON -e =900 flags'
+    scripted.commit("The start", {"work": f"$({is_new} && echo 2 || echo 1)"})
+    for settings in (old, new):
+        scripted.declare(settings)
+        summary = scripted.night()
+    assert [(each.evidence, len(each.culprits)) for each in summary.listed("new")] == [("experiment", 1)]
+
+
+def test_an_earlier_hidden_value_is_masked_when_its_build_fails(scripted, cli, tmp_path):
+    for login, cost in (("planted-old", 1), ("planted-new", 2)):
+        (tmp_path / "valid").write_text(login)
+        build = f"grep -q $LOGIN {tmp_path}/valid || ! echo $LOGIN refused"
+        scripted.declare(f'build = "{build}"\nenv = {{LOGIN = "{login}"}}')
+        scripted.commit("Change", {"work": cost})
+        ran = cli("run", "tool")
+    assert "*** refused" in ran.stdout
+    assert b"planted" not in b"".join(
+        [(ran.stdout + ran.stderr).encode(), *files_of(Path(".nightbench/store")).values()]
+    )
+
+
+def test_building_afresh_keeps_a_ready_made_interpreter(scripted, cli, tmp_path):
+    venv.create(tmp_path / "own")
+    (next(tmp_path.glob("own/lib/*/site-packages")) / "helper.py").write_text("print(1)")
+    scripted.declare('subject = "own/bin/python"\nbuild = "true"')
+    scripted.commit("The start", {"work": "$(python -m helper)"})
+    assert cli("run", "tool", "--no-store").returncode == 0
+    scripted.commit("Slower", {"work": 3})
+    assert cli("compare", "tool", "--base-ref", "HEAD~1", "--no-cause").returncode == 3
+
+
+def test_a_toolchain_that_makes_every_new_build_fail_blames_no_commit(scripted, cli, monkeypatch):
+    scripted.declare('build = "echo $BROKEN > flags"')
+    script = "grep -q yes flags && exit 7\necho work,1,s"
+    scripted.commit("The start", script)
+    assert cli("run", "tool", "--no-store").returncode == 0
+    monkeypatch.setenv("BROKEN", "yes")
+    scripted.commit("Fix a typo", script)
+    ran = cli("compare", "tool", "--base-ref", "HEAD~1")
+    assert (ran.returncode, "Fix a typo" in ran.stdout) == (1, False)

@@ -119,3 +119,12 @@ def test_thirty_nights_that_each_add_a_benchmark_cost_the_same_and_creep_is_stil
         runs.append(len(scripted.calls))
     assert sum(runs[20:30]) <= sum(runs[5:15]), runs
     assert (found[0].worst.series.benchmark, found[0].worst.ratio < 1.07) == ("b12", True)
+
+
+def test_a_search_gets_further_each_night_though_two_builds_outlast_the_budget(scripted):
+    scripted.declare('build = "sleep 2"', '[analysis]\nbudget = "4s"')
+    scripted.commit("The start", "echo a,1,steps")
+    scripted.night()
+    for number in range(1, 5):
+        scripted.commit(f"Change {number}", f"echo a,{2 if number >= 3 else 1},steps")
+    assert any(causes(scripted.night()) == {"a": ["Change 3"]} for _ in range(8))

@@ -117,7 +117,8 @@ def test_a_reference_that_hangs_is_timed_out_named_and_replaced(scripted, tmp_pa
     scripted.commit("Hang no more", {"work": 1})
     summary = scripted.night()
     assert f"The reference from run {first.run} did not run: Timed out after 4 s" in message(summary)
-    assert ("Nothing got slower" in summary.headline, summary.has_news) == (False, True)
+    assert (summary.suites["tool"].coverage.undecided, summary.has_news) == (1, True)
+    assert [scripted.night().suites["tool"].coverage.history for _ in range(2)] == [0, 1]
     assert (scripted.night().suites["tool"].warnings, len(scripted.calls)) == ((), 1)
 
 
@@ -179,3 +180,57 @@ def test_two_commits_in_one_package_each_get_their_own_benchmark(scripted):
         ("a", ["Slow a"]),
         ("b", ["Slow b"]),
     ]
+
+
+def test_a_commit_that_hangs_is_the_cause_of_its_failure(scripted):
+    scripted.declare('timeout = "3s"')
+    scripted.commit("The start", {"work": 1})
+    scripted.night()
+    scripted.commit("Harmless", {"work": 1})
+    scripted.commit("Wait for ever", "sleep 600")
+    assert titles(scripted.night().suites["tool"]) == ["Wait for ever"]
+
+
+def test_a_reference_that_fails_for_a_night_excuses_nothing(scripted, tmp_path):
+    scripted.declare(f'build = "test ! -e {tmp_path}/offline -o -e new"')
+    scripted.commit("The start", {"work": 100})
+    scripted.night()
+    (scripted.folder / "new").touch()
+    scripted.commit("Slower", {"work": 108})
+    Path("offline").touch()
+    summary = scripted.night()
+    assert "could not be built again, so what its old build showed is not confirmed (work +8.0%)" in message(summary)
+    assert (summary.suites["tool"].coverage.undecided, "correct `build`" in message(summary)) == (1, False)
+    assert len(list(Path(".nightbench/builds").glob("*/checkout/report.sh"))) == 2
+    Path("offline").unlink()
+    assert titles(scripted.night().findings[0]) == ["Slower"]
+
+
+def test_a_slow_commit_that_was_reverted_and_cleared_is_not_blamed(scripted):
+    for commits in ({"Start": 1}, {"1": 1, "2": 1, "Experiment": 2, "4": 2, "Revert": 1}, {"6": 1, "Culprit": 2}):
+        for title, cost in commits.items():
+            scripted.commit(title, {"work": cost})
+        summary = scripted.night()
+    assert titles(summary.findings[0]) == ["Culprit"]
+
+
+@pytest.mark.parametrize("sizes", [([1], [1, 2]), ([1, 2], [1])], ids=["gained", "lost"])
+def test_a_benchmark_that_gains_or_loses_a_parameter_is_still_compared(scripted, configure, sizes):
+    configure('[suites.tool]\nrepo = "tool"\ncommand = "cp report.sh {result}"')
+    for its_sizes, score in zip(sizes, (100, 108), strict=True):
+        figures = {"score": score, "scoreUnit": "ms/op", "rawData": [[score]]}
+        results = [
+            {
+                "jmhVersion": "1.37",
+                "benchmark": "x.load",
+                "mode": "avgt",
+                "params": {"size": str(each)},
+                "primaryMetric": figures,
+            }
+            for each in its_sizes
+        ]
+        scripted.commit("Change", json.dumps(results))
+        summary = scripted.night()
+    assert [each.worst.ratio for each in summary.findings] == [pytest.approx(1.08)]
+    found = nightbench.compare("tool", base_ref="HEAD~1", find_cause=False)
+    assert (len(found.worse), len(found.one_sided)) == (1, 1)

@@ -187,6 +187,14 @@ def test_a_login_from_the_environment_reaches_a_relative_submodule_and_no_file(
     assert [path for path, content in files_of(Path(".nightbench")).items() if b"planted" in content] == []
 
 
+def test_an_address_with_a_name_alone_asks_the_user_s_own_helper(tmp_path, served, mirror, monkeypatch):
+    commit = Repository(tmp_path).commit("Start", 1)
+    Path("logins").write_text(f"http://me:{TOKEN.replace('/', '%2F')}@{served}\n")
+    Path("gitconfig").write_text(f"[credential]\nhelper = store --file {tmp_path}/logins")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    assert mirror(f"http://me@{served}/slowpoke").resolve("main") == commit
+
+
 def test_a_package_beside_another_in_one_repository_is_pinned_to_the_same_commit(tmp_path, space):
     user = Repository(tmp_path, "both")
     for name in ("app", "lib"):

@@ -4,7 +4,11 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
+import pytest
+
+import nightbench
 from nightbench.harness.variables import REPOSITORY_VARIABLES, inherited
 from tests.repository import Repository, files_of
 
@@ -102,3 +106,18 @@ def test_a_build_s_git_still_starts_when_a_login_is_withheld_from_it(monkeypatch
         monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
     listed = [subprocess.check_output(["git", "config", "--list"], env=inherited(each)) for each in ((), ["GIT_*"])]
     assert [b"planted" in each for each in listed] == [False, True]
+
+
+@pytest.mark.parametrize("damage", [": > HEAD", "rm -r refs", "rm -r objects", "echo [ > config"])
+def test_a_damaged_mirror_never_leads_git_to_the_repository_that_holds_the_home(tmp_path, monkeypatch, damage):
+    tool, project = Repository(tmp_path), Repository(tmp_path, "project")
+    project.commit("The start", 1)
+    project.git("branch", "unpushed")
+    monkeypatch.chdir(project.folder)
+    Path("nightbench.toml").write_text(f'[suites.tool]\nrepo = "../slowpoke"\ncommand = "{REPORT}"')
+    before = files_of(project.folder / ".git")
+    for _ in range(2):
+        tool.commit("Change", 1)
+        assert nightbench.run_suites("tool").suites["tool"].status == "ok"
+        subprocess.run(damage, shell=True, cwd=next(Path(".nightbench/repositories").glob("*/")), check=True)
+    assert files_of(project.folder / ".git") == before

@@ -39,6 +39,8 @@ class CauseSearch:
     head: Subject
     were_built: bool = True
     """True if both sides were built from their pins, so that they can differ in nothing else."""
+    recent: Subject | None = None
+    """One between the two, after which the change is likely to lie."""
     unfinished: list[Case] = field(default_factory=list)
     """The cases that the budget left. A cause of theirs says how far it has come."""
 
@@ -113,7 +115,7 @@ class CauseSearch:
         revisions, left = _Revisions(self.symptoms, part, steps), list(part.cases)
         found: dict[tuple[int, int, bool], TracedCause] = {}
         while left:
-            span = search(revisions, len(steps), left)
+            span = search(revisions, len(steps), left, recent=self._place_of_the_recent(name, steps))
             if span.state == "unfinished":
                 notes.append(f"{OUT_OF_TIME} with {count(span.bad - span.good, revisions.word)} of {name} left.")
                 self.unfinished += left
@@ -128,6 +130,13 @@ class CauseSearch:
             cases = (*(found[key].cases if key in found else ()), *span.cases)
             found[key] = TracedCause(name, next(sides), next(sides), cases, tuple(steps[span.good : span.bad]), key[2])
         return list(found.values())
+
+    def _place_of_the_recent(self, name: str, steps: Sequence[Revision]) -> int:
+        if not self.recent:
+            return 0
+        snapshot = package.snapshot if (package := self.recent.packages.get(name)) else None
+        pin = f"{name} @ {snapshot.below}" if snapshot and snapshot.below else self.recent.pins.get(name)
+        return next((place for place, each in enumerate(steps, 1) if each.pin == pin), 0)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 
 from nightbench.analysis.rule import Policy
 from nightbench.experiments.commands import compare_words
@@ -162,12 +163,14 @@ class SideBySide:
     def _conclusion(self) -> Experiment:
         comparisons, broken, pairing = self._comparisons(), self.broken(), self.pairing
         for case, each in pairing.cases.items():
-            if not each.pairs and case not in broken and (sides := {side for miss in each.misses for side in miss}):
+            if not each.pairs and case not in broken and len(sides := {*chain(*each.misses)}) == 1:
                 side = "head" if "base" in sides else "base"
                 self.one_sided[case] = OneSided(benchmark=case[0], metric=case[1], side=side)
             if (earlier := pairing.change_with_replaced_builds(each)) and each.outcome != earlier.verdict:
                 why = "".join(f" {found}." for found in pairing.toolchain_changes)
                 self._note(f"{case[0]} was at {change(earlier.ratio)} until both sides were built afresh.{why}")
+        if not comparisons and not broken:
+            raise NightbenchError(next(iter(self.notes), "No benchmark that was asked for runs on both sides"))
         shown = [each.case for each in comparisons if each.verdict == "worse"] or [
             each.case for each in comparisons[:1]
         ]

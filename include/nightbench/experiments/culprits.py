@@ -25,15 +25,16 @@ def with_culprits(
     worse: Sequence[Comparison],
     sides: Sequence[BuiltSubject] = (),
     were_built: bool = True,
+    recent: Subject | None = None,
 ) -> Experiment:
     """Search for the causes of all these slowdowns, as far as the time allows. Profiles that it has are kept."""
     bench, base, head, notes = trials.bench, experiment.base, experiment.head, list[str]()
     assert base
     assert head
     worse, left = sorted(worse, key=lambda each: -each.size), bench.deadline.remaining
-    share = Deadline(left - min(left * _SHARE_FOR_PROFILES, _SECONDS_FOR_PROFILES))
+    share = Deadline(left - min(left * _SHARE_FOR_PROFILES, _SECONDS_FOR_PROFILES), within=bench.deadline)
     slowdowns = Slowdowns(replace(trials, bench=replace(bench, deadline=share)), notes, worse)
-    causes = (search := CauseSearch(slowdowns, base, head, were_built)).causes()
+    causes = (search := CauseSearch(slowdowns, base, head, were_built, recent)).causes()
 
     def built(*pins: Pins) -> list[BuiltSubject]:
         return [bench.built(each) for each in pins]

@@ -56,7 +56,12 @@ class NightLab:
         if not (subjects := self._subjects(base)):
             return experiment
         experiment = experiment.but(base=subjects[0], head=subjects[1], seconds=self.bench.deadline.spent)
-        return with_culprits(self.trials, experiment, worse) if worse else experiment
+        return self.with_culprits(experiment, worse) if worse else experiment
+
+    def with_culprits(self, experiment: Experiment, worse: Sequence[Comparison]) -> Experiment:
+        block = self.history.blocks.get((experiment.recent or "", experiment.suite))
+        subjects = self._subjects(block.origin) if block else None
+        return with_culprits(self.trials, experiment, worse, recent=subjects[0] if subjects else None)
 
     def subject(self, origin: Origin) -> Subject:
         """Settings that a result did not record are taken to be as they were first recorded."""

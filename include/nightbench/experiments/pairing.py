@@ -23,7 +23,7 @@ from nightbench.model.subject import VersionChange
 from nightbench.suites.contract import Selection
 
 MOST_MISSES = 3
-"""Rounds in a row that may fail to give a case before it gets no more."""
+"""Rounds in a row that may fail to give a case before it gets no more. A timeout counts for two."""
 _MOST_EMPTY_ROUNDS = 6
 """Rounds in a row in which a side gives nothing at all. A timeout counts for three."""
 _ROUNDS_WITH_AN_OLD_TOOLCHAIN = 13
@@ -93,11 +93,10 @@ class Pairing:
         """Those in use, once a round has needed them."""
         self._alike: set[str] = {each.builds.id for each in log.rounds if each.builds.are_alike and not each.obstacle}
         self._has_old_toolchain = any(each.builds.differ_in_toolchain for each in log.rounds)
-        self._empty = dict.fromkeys(SIDES, 0)
+        self._empty: dict[SideName, int] = {}
         self.obstacle: Obstacle | None = None
         self.disagreement: str | None = None
-        for number, each in enumerate(log.rounds):
-            self._note_trouble(each, number)
+        self._recount_trouble()
 
     def ask(self, cases: Iterable[PairedCase]) -> None:
         added = {each.case: each for each in cases}
@@ -111,7 +110,11 @@ class Pairing:
     @property
     def must_build_afresh(self) -> bool:
         """No change counts between builds of different times, and no clearing between those of different toolchains."""
-        if self._alike or self.obstacle or self.disagreement:
+        if (
+            self._alike
+            or self.disagreement
+            or (self.obstacle and (self.obstacle.is_in_the_build or self.obstacle.side == "base"))
+        ):
             return False
         if self._has_old_toolchain and (len(self.log.rounds) >= _ROUNDS_WITH_AN_OLD_TOOLCHAIN or not self.waiting):
             return True
@@ -193,6 +196,7 @@ class Pairing:
         self._has_old_toolchain |= found.builds.differ_in_toolchain
         if found.builds.are_alike and not found.obstacle and found.builds.id not in self._alike:
             self._alike.add(found.builds.id)
+            self._recount_trouble()
             self._replay(self.cases)
             return
         for each in self._count(found, len(self.log.rounds) - 1, self.cases):
@@ -208,7 +212,7 @@ class Pairing:
 
     def _count(self, found: LoggedRound, number: int, cases: dict[Case, PairedCase]) -> list[PairedCase]:
         """Give the round's values to their cases, and return those."""
-        is_replaced = bool(self._alike) and found.builds.id not in self._alike
+        is_replaced = self._is_replaced(found)
         counted = []
         for key, base, head in found.values:
             if not (case := cases.get(key)):
@@ -218,18 +222,25 @@ class Pairing:
                 (case.replaced_pairs if is_replaced else case.pairs).append((base, head))
                 case.misses, case.measured = [], found.time
             elif number >= self._failures_from and not is_replaced:
-                case.misses.append(
-                    tuple(name for name, value in zip(SIDES, (base, head), strict=True) if value is None)
-                )
+                absent = tuple(name for name, value in zip(SIDES, (base, head), strict=True) if value is None)
+                case.misses += [absent] * (2 if found.timed_out else 1)
                 for name, omissions in zip(SIDES, found.omissions, strict=True):
                     if name in case.misses[-1] and (reason := _reason(key, omissions)):
                         case.reasons[name] = reason
         return counted
 
+    def _is_replaced(self, found: LoggedRound) -> bool:
+        return bool(self._alike and found.values) and found.builds.id not in self._alike
+
+    def _recount_trouble(self) -> None:
+        self.obstacle, self.disagreement, self._empty = None, None, dict.fromkeys(SIDES, 0)
+        for number, each in enumerate(self.log.rounds):
+            self._note_trouble(each, number)
+
     def _note_trouble(self, found: LoggedRound, number: int) -> None:
-        if number < self._failures_from:
+        if number < self._failures_from or self._is_replaced(found):
             return
-        self.obstacle, self.disagreement = self.obstacle or found.obstacle, self.disagreement or found.disagreement
+        self.obstacle, self.disagreement = found.obstacle or self.obstacle, self.disagreement or found.disagreement
         for place, name in enumerate(SIDES if found.values else ()):
             is_empty = all(each[1 + place] is None for each in found.values)
             self._empty[name] = self._empty[name] + (3 if name in found.timed_out else 1) if is_empty else 0

@@ -11,6 +11,7 @@ from nightbench.experiments.rounds import Side, disagreement, one_round
 from nightbench.harness.builds import DiskFull
 from nightbench.harness.caches import WillNotBuild
 from nightbench.harness.deadline import Deadline, enforced
+from nightbench.harness.repositories import REMEDY
 from nightbench.measuring.jobs import Bench, BuiltSubject
 from nightbench.model.errors import NightbenchError, StoreError, TimedOut
 from nightbench.model.experiment import Case
@@ -119,12 +120,13 @@ class BenchPair:
             raise
         except NightbenchError as error:
             self.bench.deadline.check()
-            return Obstacle(side=name, reason=self.bench.context.explain(error), is_in_the_build=True)
+            reason = self.bench.context.explain(error).replace(REMEDY, "")
+            return Obstacle(side=name, reason=reason, is_in_the_build=True)
         return None
 
     def _afresh(self, side: BuiltSubject) -> Callable[[], BuiltSubject]:
         bench = replace(side.bench, not_before=self.not_before, deadline=Deadline(side.bench.suite.settings.timeout))
-        return lambda: rebuilt(bench, side.environment.subject)
+        return lambda: bench.built_again(side.environment)
 
     def _stale(self) -> list[SideName]:
         """The sides with an old build. One that both share can make no difference between them."""

@@ -2,6 +2,7 @@
 
 import heapq
 import random
+from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment
 from nightbench.measuring.jobs import Bench
 from nightbench.model.errors import NightbenchError, TimedOut
-from nightbench.model.experiment import Case, Repeat, by_case
+from nightbench.model.experiment import Case, Repeat, qualified, qualifier_of
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Omission
 from nightbench.suites.contract import Answer, Selection, Turn
@@ -37,6 +38,8 @@ class Side:
     longest: float | None = None
     """The seconds that it may take, if that is less than the suite's timeout."""
     timed_out: bool = False
+    measured: list[Measurement] = field(default_factory=list)
+    """All that is judged, whether it was asked for or not."""
 
     @cached_property
     def allowance(self) -> Deadline:
@@ -51,7 +54,6 @@ class Side:
         bench, cases = replace(self.bench, deadline=self.allowance), selection.exactly
         self.bench.deadline.check()
         asked = Selection() if self.known_as else selection if cases is None else Selection.of(cases)
-        measured = []
         try:
             self.allowance.resume()
             job = bench.job(self.environment, selection=asked, brief=True, in_turns=in_turns)
@@ -65,7 +67,7 @@ class Side:
                     elif isinstance(event, Omission):
                         self.omitted.append(event)
                     elif isinstance(event, Measurement) and event.metric.alerts:
-                        measured.append(event.but(benchmark=self.known_as or event.benchmark))
+                        self.measured.append(event.but(benchmark=self.known_as or event.benchmark))
         except Exception as error:
             self.omitted.append(Omission(benchmark=bench.suite.name, reason=bench.context.explain(error), failed=True))
         finally:
@@ -73,9 +75,28 @@ class Side:
         if any(each.failed for each in self.omitted):
             self.bench.deadline.check()  # the end of the budget is no fault of this side
             self.timed_out = not self.allowance.remaining
-        for case, each in by_case(measured).items():
-            if asked.wants(each.benchmark) if cases is None else case in cases:
-                self.found[case] = each
+        self.name_cases(selection, ())
+
+    def name_cases(self, selection: Selection, others: Sequence[Measurement]) -> None:
+        """File what was asked for under its case, given what the other side measured.
+
+        A benchmark's parameters are in the name only where it has several sets of them, which may be on one side alone.
+        """
+        here, there = (Counter((each.benchmark, each.metric.name) for each in side) for side in (self.measured, others))
+        alone_there = {each.identity for each in others if there[each.benchmark, each.metric.name] == 1}
+        self.found = {}
+        for each in self.measured:
+            plain, full = (
+                (each.benchmark, each.metric.name),
+                (qualified(each.benchmark, qualifier_of(each)), each.metric.name),
+            )
+            if selection.exactly is None:
+                is_wanted = self.known_as or selection.wants(each.benchmark)
+                self.found |= {full if max(here[plain], there[plain]) > 1 else plain: each} if is_wanted else {}
+            elif full in selection.exactly:
+                self.found[full] = each
+            elif plain in selection.exactly and (here[plain] == 1 or each.identity in alone_there):
+                self.found[plain] = each
 
 
 def one_round(sides: Sequence[Side], selection: Selection) -> Sequence[Side]:
@@ -90,6 +111,8 @@ def one_round(sides: Sequence[Side], selection: Selection) -> Sequence[Side]:
         # Merging always resumes the side that is behind.
         for _ in heapq.merge(*running, key=lambda turn: (order.setdefault(turn.benchmark, len(order)), turn.step)):
             pass
+    for side, other in zip(sides, reversed(sides), strict=True):
+        side.name_cases(selection, other.measured)
     return sides
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +18,8 @@ from nightbench.model.experiment import Comparison, Experiment, Outcome, Screene
 from nightbench.model.history import Origin
 from nightbench.model.rounds import Builds, rounds_of
 from nightbench.model.series import Series
-from nightbench.model.units import count
+from nightbench.model.units import change, count
+from nightbench.report.wording import some
 
 FALSE_ALARMS = 0.002
 """For one suite in one night, which makes less than one a year."""
@@ -97,10 +99,9 @@ class SuiteScreening:
         self.head = background.whole.blocks[background.run, suite].origin
         self.groups, self.pairings = list[_SameBase](), list[Pairing]()
         self._overrun: str | None = None
+        self.all_earlier = [(each, found, head) for head, found in earlier for each in found.screened]
         self.earlier = {
-            (each.series, found.checks_recovery): (each, found, head)
-            for head, found in earlier
-            for each in found.screened
+            (each.series, found.checks_recovery): (each, found, head) for each, found, head in self.all_earlier
         }
         series = to_screen(background, suite)
         self.policy = screening_policy(effect, len(series))
@@ -114,6 +115,8 @@ class SuiteScreening:
         """`keep` gets the outcomes before each search for a cause, so that a kill during that loses no slowdown."""
 
         def explain() -> None:
+            for group in (each for each in self.groups if each.worse and not each.experiment.recent):
+                group.experiment = group.experiment.but(recent=self._recent(group))
             keep(self.experiments())
             for group in self.groups:
                 if not all(each.is_explained for each in group.worse):
@@ -173,6 +176,29 @@ class SuiteScreening:
             for each in rounds_of(held, its_head.time, Builds(id="unrecorded", are_alike=False), None):
                 group.pairing.log.add(each)
 
+    def _before_tonight(self, series: Series, base: Origin) -> list[tuple[Screened, Origin]]:
+        """The series' screenings against that subject on the last nights, newest first, each with its head."""
+        background = self.background
+        own = ((each, found, head) for each, found, head in reversed(self.all_earlier) if each.series == series.id)
+        bases = ((each, background.origin(found.reference or "", series), head) for each, found, head in own)
+        return [
+            (each, head)
+            for each, its, head in bases
+            if head.run < self.head.run and its and background.same_code(its, base)
+        ]
+
+    def _recent(self, group: _SameBase) -> str | None:
+        """The last run that had no such slowdown, or else the last with another subject.
+
+        Starting there saves steps, and passes over a slow commit that was reverted in between.
+        """
+        series = group.worse[0].series
+        passed = (
+            head for each, head in self._before_tonight(series, group.base) if each.outcome in ("cleared", "bounded")
+        )
+        found = next((each for each in passed if not self.background.same_code(each, self.head)), None)
+        return origin.run if (origin := found or self.background.later_subject(series)) else None
+
     def _follow_up(self) -> None:
         """Start the comparisons that new outcomes call for."""
         background = self.background
@@ -190,14 +216,9 @@ class SuiteScreening:
     def _experiment(self, group: _SameBase) -> Experiment:
         pairing, experiment = group.pairing, self.lab.explain(group.experiment, group.base, ())
         warnings = dict.fromkeys(self._troubles(group))
-        waiting = sum(
-            group.outcome(each) in ("undecided", "bounded") and each.rounds.wants_rounds for each in group.cases
-        )
-        budget = [f"The budget ran out with {count(waiting, 'series', 'series')} undecided."]
         unexplained = (*experiment.unexplained, *(each.rounds.case for each in group.worse if not each.is_explained))
         return experiment.but(
             screened=tuple(self._screened(group, each) for each in group.cases),
-            notes=(*experiment.notes, *(budget if waiting and not self.lab.remaining else ())),
             warnings=tuple(warnings),
             unexplained=unexplained,
             disagreement=pairing.disagreement,
@@ -208,7 +229,10 @@ class SuiteScreening:
         names = {"base": f"The reference from run {group.base.run}", "head": "Tonight's subject"}
         if obstacle := group.pairing.obstacle:
             what = "could not be built again" if obstacle.is_in_the_build else "did not run"
-            yield f"{names[obstacle.side]} {what}: {obstacle.reason}"
+            seen = [each.rounds for each in group.cases if each.rounds.outcome == "worse" != group.outcome(each)]
+            shown = [f"{each.case[0]} {change(each.judgement.ratio)}" for each in seen if each.judgement]
+            unconfirmed = f", so what its old build showed is not confirmed ({some(shown, 3)})" if shown else ""
+            yield f"{names[obstacle.side]} {what}{unconfirmed}: {obstacle.reason}"
             return
         stopped = [each.rounds for each in group.cases if each.rounds.misses and not each.rounds.wants_rounds]
         for side, name in names.items():
@@ -223,12 +247,16 @@ class SuiteScreening:
 
     def _screened(self, group: _SameBase, case: _ScreenedCase) -> Screened:
         comparison, fits = group.pairing.comparison(case.rounds), case.carried + case.rounds.fits
+        outcome = group.outcome(case)
+        before = self._before_tonight(case.series, group.base) if outcome == "no base" else []
+        lost = takewhile(lambda each: each[0].outcome == "no base", before)
         return Screened(
             series=case.series.id,
-            outcome=group.outcome(case),
+            outcome=outcome,
             comparison=comparison,
             bound=comparison.bound if comparison else None,
             with_old_builds=group.pairing.change_with_replaced_builds(case.rounds),
+            nights_without_a_base=1 + len([*lost]) if outcome == "no base" else None,
             is_new=bool(case.rounds.measured and case.rounds.measured > self.head.time),
             fits=tuple(fits.round(1).tolist()) if abs(fits).max() > 0.5 else (),
             seconds=case.rounds.seconds,

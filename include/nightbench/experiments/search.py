@@ -33,19 +33,24 @@ class Span:
     """A `gradual` change has no single step, and an `unclear` one has none that could be confirmed."""
 
 
-def search(steps: Steps, last: int, cases: Sequence[Case], most_skipped: int | None = None) -> Span:
-    """Narrow the first case's change, which lies between 0 and `last`. Then try the other cases on the step found."""
+def search(steps: Steps, last: int, cases: Sequence[Case], most_skipped: int | None = None, recent: int = 0) -> Span:
+    """Narrow the first case's change, which lies between 0 and `last`. Then try the other cases on the step found.
+
+    `recent` is a step that the change is likely to lie after.
+    """
     first, others = cases[0], cases[1:]
     if last == 1:
         return Span(0, 1, tuple(cases))
-    good, bad = 0, last
+    start, good, bad = 0, 0, last
 
     def is_bad(step: int) -> bool | None:
-        return steps.brings(good, step, [first]).get(first)
+        return steps.brings(good, start + step, [first]).get(first)
 
     try:
-        for span in narrow(last, is_bad, most_skipped):
-            good, bad = span
+        if 0 < recent < last and steps.brings(recent, last, [first]).get(first):
+            start = recent
+        for span in narrow(last - start, is_bad, most_skipped):
+            good, bad = start + span[0], start + span[1]
         if (good, bad) != (0, last) and not (is_enough := steps.explains(good, bad, first)):
             return Span(0, last, (first,), "unclear" if is_enough is None else "gradual")
         brought = steps.brings(good, bad, others) if others else {}

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
-from nightbench.analysis.rule import Policy
+from nightbench.analysis.rule import LOOKS, Policy
 from nightbench.experiments.driver import RoundDriver
 from nightbench.experiments.logbook import Logbook
 from nightbench.experiments.pairing import PairedCase, Pairing
 from nightbench.experiments.pairs import BenchPair
-from nightbench.measuring.jobs import Bench
+from nightbench.harness.deadline import Deadline
+from nightbench.measuring.jobs import Bench, BuiltSubject
 from nightbench.model.experiment import Case, Comparison
 from nightbench.model.measurement import Metric
 
@@ -26,7 +27,7 @@ HALF = 0.5
 
 def search_policy(effect: float, rounds_of_the_whole: int) -> Policy:
     """For one step. The effect is the part of the slowdown that it must bring."""
-    return Policy(effect, sizes_changes=False, most_rounds=max(60, 2 * rounds_of_the_whole))
+    return Policy(effect, sizes_changes=False, most_rounds=min(max(60, 2 * rounds_of_the_whole), LOOKS[-1]))
 
 
 @dataclass
@@ -38,16 +39,26 @@ class StepTrials:
     not_before: datetime = field(default_factory=partial(datetime.now, UTC))
     """What was built earlier is built afresh."""
     longest: float | None = None
+    _has_built: set[int] = field(default_factory=set)
+    """The sides that have been built once. Copies share it."""
 
     def run(self, what: str, before: Pins, after: Pins, cases: Sequence[PairedCase]) -> Pairing:
-        bench = replace(self.bench, not_before=self.not_before)
-        makers = [partial(bench.built, each) for each in (before, after)]
-        pairing = Pairing(BenchPair(bench, makers, self.not_before, self.longest), self.logbook.of(before, after))
+        makers = [partial(self._built, *each) for each in enumerate((before, after))]
+        pairing = Pairing(BenchPair(self.bench, makers, self.not_before, self.longest), self.logbook.of(before, after))
         pairing.ask(cases)
         if not pairing.is_finished:
             log.info("Trying %s", what)
         RoundDriver([pairing]).run()
         return pairing
+
+    def _built(self, side: int, pins: Pins) -> BuiltSubject:
+        """The first step is built outside the budget, so that every night gets further, however long builds take."""
+        bench = replace(self.bench, not_before=self.not_before)
+        if side in self._has_built:
+            return bench.built(pins)
+        self._has_built.add(side)
+        with bench.deadline.paused(wholly=True):
+            return replace(bench, deadline=Deadline(bench.suite.settings.timeout)).built(pins)
 
 
 @dataclass

@@ -77,7 +77,7 @@ class Needs:
         if kind == BUILDS:
             return any(commit.startswith(folder.name.partition("-")[0]) for commit in _commits(subjects))
         # After a force-push, the mirror may be the only place that has the commit.
-        mirror = Git(folder).with_settings(("safe.bareRepository", "all"))
+        mirror = Git(folder, repository=".")
         return any(commit_in(mirror, commit) for commit in _commits(subjects))
 
     @cached_property

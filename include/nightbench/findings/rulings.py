@@ -110,11 +110,12 @@ def cause_in(experiment: Experiment, shift: Shift, run: str) -> KnownCause:
     unit = profile_unit(shift.series.metric.name, shift.series.metric.unit)
     step = step if experiment.format >= 3 else ""
     pair = next((e for e in experiment.profiles if (e.package, e.step, e.head.unit) == (package, step, unit)), None)
-    remarks = ["The search for its cause goes on next night."] if shift.case in experiment.unexplained else []
+    is_open = shift.case in experiment.unexplained
+    remarks = ["The search for its cause goes on next night."] if is_open else []
     remarks += experiment.head.snapshots if experiment.head else []
     if not culprit or len(culprit.commits) + len(culprit.releases) + len(culprit.edits) != 1:
         remarks += experiment.notes
-    if reason := experiment.unprofiled.get(profile_key(package, unit, step)):
+    if (reason := experiment.unprofiled.get(profile_key(package, unit, step))) and not is_open:
         remarks.append(f"There is no flame graph: {reason}.")
     command = culprit.command if culprit else experiment.command
     return KnownCause(culprit, " ".join(remarks), command, f"{run}/{pair.file}" if pair else None)

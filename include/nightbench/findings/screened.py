@@ -19,6 +19,13 @@ from nightbench.model.series import Series
 Basis = Literal["history", "unchanged", "undecided", "cleared", "changed"]
 
 
+_NIGHTS_UNTIL_LOST = 3
+
+
+def _may_come_back(screened: Screened) -> bool:
+    return (screened.nights_without_a_base or _NIGHTS_UNTIL_LOST) < _NIGHTS_UNTIL_LOST
+
+
 @dataclass(frozen=True)
 class Screenings:
     """Tonight's screenings, by series."""
@@ -41,6 +48,13 @@ class Screenings:
         tries = {(each.suite, each.attempt) for each in background.history.origins if each.run == background.run}
         tonight = [
             (each, found) for found in experiments if (found.suite, found.attempt) in tries for each in found.screened
+        ]
+        # A reference that fails keeps its place for some nights, or a passing fault would excuse all that came since.
+        waiting = {each.series for each, found in tonight if _may_come_back(each) and not found.checks_recovery}
+        tonight = [
+            (each.but(outcome="undecided") if _may_come_back(each) else each, found)
+            for each, found in tonight
+            if each.series not in waiting or _may_come_back(each) or each.outcome == "worse"
         ]
         # One whose reference was lost may have been screened against a later subject too.
         tonight.sort(key=lambda pair: (pair[0].outcome != "no base", pair[1].reference or ""))
@@ -107,7 +121,7 @@ class Screenings:
                 not_the_code.add(series.id)
             elif self.basis(series) == "undecided":
                 _, experiment = self.against_reference.get(series.id, (None, None))
-                notes = experiment.notes if experiment else ()
+                notes = experiment.warnings if experiment else ()
                 yield Ruling(suspect, "none", " ".join(["Its experiment goes on next night.", *notes]), quiet=True)
         yield from environment_rulings(self.background, suspects, not_the_code)
 

@@ -43,17 +43,25 @@ def is_finished(folder: Path, needs: str = LAST_USED) -> bool:
 
 
 def leased_folder(folder: Path, make: Callable[[Path], None], is_usable: Callable[[Path], bool] = is_finished) -> Lease:
-    """Fill the folder with `make`, unless what it holds is usable."""
+    """Fill the folder with `make`, unless what it holds is usable. If that fails, what it held is put back."""
     with file_lock(folder.parent / ".lock"):
         lease = Lease(folder)
         if not is_usable(folder):
-            _clear(folder)
-            lease = Lease(folder)
+            # It is moved, since files of another user, as a container leaves them, can't be deleted.
+            old = folder.rename(folder.with_name(f"replaced-{uuid.uuid4().hex[:8]}"))
             try:
+                replacing = Lease(folder)
                 make(folder)
             except BaseException:
-                _clear(folder)
+                _remove(folder)
+                if folder.exists():
+                    folder.rename(folder.with_name(f"replaced-{uuid.uuid4().hex[:8]}"))
+                if is_finished(old):
+                    old.rename(folder)
                 raise
+            finally:
+                _remove(old)
+            lease = replacing
         (folder / LAST_USED).touch()
     return lease
 
@@ -85,10 +93,3 @@ def _remove(folder: Path) -> None:
     with suppress(OSError):
         (folder / LAST_USED).unlink()  # first, so that half a folder is never taken for whole
     remove_folder(folder)
-
-
-def _clear(folder: Path) -> None:
-    """Free the folder's name. Files of another user, as a container leaves them, can only be moved aside."""
-    _remove(folder)
-    if folder.exists():
-        folder.rename(folder.with_name(f"undeletable-{uuid.uuid4().hex[:8]}"))

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from nightbench.model.errors import TimedOut
@@ -50,11 +50,12 @@ class Deadline:
         self._pauses[:] = [time.monotonic() - self.start - self.spent]
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        """The time in the block does not count."""
+    def paused(self, wholly: bool = False) -> Iterator[None]:
+        """The time in the block does not count. With `wholly`, neither for the deadlines that this lies within."""
         self.pause()
         try:
-            yield
+            with self.within.paused(wholly) if wholly and self.within else nullcontext():
+                yield
         finally:
             self.resume()
 

@@ -38,13 +38,16 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     settings: Sequence[tuple[str, str]] = ()
     """They may hold secrets, so they reach git through its environment."""
+    repository: str | None = None
+    """From the folder: "." or ".git". Without it git searches upwards, and from a damaged mirror would find the user's."""
 
     def __call__(self, *arguments: str | Path) -> str:
         """What it prints."""
         identity, deadline = uuid.uuid4().hex[:16], self.deadline or Deadline(_SECONDS_TO_READ)
+        place = [f"--git-dir={self.repository}"] if self.repository else []
         try:
             process = subprocess.Popen(
-                ["git", *(word for each in _SETTINGS for word in ("-c", each)), "-C", self.folder, *arguments],
+                ["git", *(word for each in _SETTINGS for word in ("-c", each)), "-C", self.folder, *place, *arguments],
                 env=self._variables() | {MARKER + identity: "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -90,10 +93,12 @@ class Git:
         parts = urlsplit(address) if address.startswith(("http://", "https://")) else None
         if not parts or not parts.username:
             return self
-        key, name = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}.helper", f"LOGIN_{len(self.env)}"
-        login = f"username={unquote(parts.username)}\npassword={unquote(parts.password or '')}\n"
-        # The empty value turns the user's own helpers off for this host, or they would save the login.
-        return self.with_env(**{name: login}).with_settings((key, ""), (key, f'!f() {{ printf %s "${name}"; }}; f'))
+        site, name = f"credential.{parts.scheme}://{parts.netloc.rpartition('@')[2]}", f"LOGIN_{len(self.env)}"
+        user, password = unquote(parts.username), unquote(parts.password or "")
+        # A password turns the user's own helpers off, or they would save it. A name alone is for them, or is a token.
+        first = (f"{site}.helper", "") if password else (f"{site}.username", user)
+        helper = f"{site}.helper", f'!f() {{ printf %s "${name}"; }}; f'
+        return self.with_env(**{name: f"username={user}\npassword={password}\n"}).with_settings(first, helper)
 
     def _variables(self) -> dict[str, str]:
         variables = {**inherited(_LOGINS), **_VARIABLES, **self.env}

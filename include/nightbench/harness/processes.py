@@ -20,6 +20,7 @@ from typing import IO
 
 import psutil
 
+from nightbench.harness.caches import BUILDS
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.eviction import CacheLimit
 from nightbench.harness.instruments.output import END, GAP, KeptOutput
@@ -154,8 +155,8 @@ class Workspace:
         It gets `env`, and the variables that are `inherited` with this `pass_env`.
         """
         identity = uuid.uuid4().hex[:16]
-        # The home may lie in the user's repository, which a git in a scratch folder must not find.
-        ceiling = {"GIT_CEILING_DIRECTORIES": str(self.folder.parent)}
+        # The home may lie in the user's repository, which a git in a scratch folder or a build must not find.
+        ceiling = {"GIT_CEILING_DIRECTORIES": f"{self.folder.parent}:{self.home / BUILDS}"}
         variables = {**inherited(pass_env), **ceiling, **(env or {}), **self.marker, MARKER + identity: "1"}
         with log.open("ab+") if log else closing(KeptOutput()) as output:
             try:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from nightbench.harness.builds import Build, BuildRecord, cached_build, files_below
-from nightbench.harness.caches import BUILDS, REPOSITORIES, Lease, WillNotBuild, leased_folder
+from nightbench.harness.caches import BUILDS, REPOSITORIES, Lease, WillNotBuild, is_finished, leased_folder
 from nightbench.harness.checkouts import check_out, copy_objects, submodules
 from nightbench.harness.clones import Clone
 from nightbench.harness.deadline import Deadline
@@ -27,6 +27,9 @@ log = logging.getLogger(__name__)
 
 CHECKOUT = "checkout"
 """The folder of a build that holds the commit's files."""
+
+REMEDY = ": correct `build` or the ref"
+"""For today's subject. An earlier one can't be corrected."""
 
 _DEFAULT_BRANCH = "refs/nightbench/head"
 _FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -129,9 +132,7 @@ class Mirror:
                 with self.workspace.start(command, env=variables, cwd=checkout, pass_env=pass_env) as child:
                     if child.wait(self.deadline):
                         failure = child.failure("Its `build`", lines=12)
-                        raise WillNotBuild(
-                            f"{self.name} will not build at {commit[:10]}: correct `build` or the ref. {failure}"
-                        )
+                        raise WillNotBuild(f"{self.name} will not build at {commit[:10]}{REMEDY}. {failure}")
             return BuildRecord(time=start, toolchain=toolchain(sources, checkout, variables, self.workspace))
 
         # The worker's own PATH comes after the subject's, and may change without calling for a new build.
@@ -148,7 +149,7 @@ class Mirror:
     def check_out(self, commit: str, folder: Path, *, with_files: bool = True) -> None:
         """Make the folder a repository of its own at that commit, with its submodules and its files in Git LFS."""
         self.resolve(commit)
-        checkout = replace(self._git, folder=folder)
+        checkout = replace(self._git, folder=folder, repository=".git")
         check_out(self._git.folder, commit, checkout, self.address, self._clone, with_files=with_files)
         for path, address, its_commit in submodules(checkout) if with_files else ():
             own = self._clone and Clone(self._clone.folder / path)
@@ -178,12 +179,13 @@ class Mirror:
 
     @cached_property
     def _lease(self) -> Lease:
-        return leased_folder(self.workspace.home / REPOSITORIES / digest(without_login(self.address)), _start)
+        return leased_folder(
+            self.workspace.home / REPOSITORIES / digest(without_login(self.address)), _start, _is_sound
+        )
 
     @cached_property
     def _git(self) -> Git:
-        git = Git(self._lease.folder, self.deadline, self.workspace.marker)
-        git = git.with_settings(("safe.bareRepository", "all")).with_login_of(self.address)
+        git = Git(self._lease.folder, self.deadline, self.workspace.marker, repository=".").with_login_of(self.address)
         if clone := self._clone:
             return git.with_settings(*clone.logins).with_login_of(clone.promisor or clone.upstream or "")
         return git
@@ -221,8 +223,20 @@ def commit_in(repository: Git, ref: str) -> str:
 
 
 def _start(folder: Path, algorithm: str = "sha1") -> None:
-    Git(folder)("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
-    Git(folder)("--git-dir=.", "symbolic-ref", "HEAD", _DEFAULT_BRANCH)
+    git = Git(folder, repository=".")
+    git("init", "--quiet", "--bare", "--template=", f"--object-format={algorithm}")
+    git("symbolic-ref", "HEAD", _DEFAULT_BRANCH)
+
+
+def _is_sound(folder: Path) -> bool:
+    """A power cut can empty its HEAD, and a copy can drop its empty folders. That is mended, to keep its commits."""
+    if not is_finished(folder):
+        return False
+    if not Git(folder, repository=".").read("rev-parse", "--git-dir"):
+        (folder / "HEAD").write_text(f"ref: {_DEFAULT_BRANCH}\n")
+        for name in ("refs", "objects/pack"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+    return bool(Git(folder, repository=".").read("rev-parse", "--git-dir"))
 
 
 def _copy_partial_clone(clone: Clone, mirror: Git) -> None:

@@ -75,6 +75,15 @@ class Bench:
         environment = own if own and own.subject.pins == packages else subjects.build(packages.values())
         return BuiltSubject(bench, bench._with_parts(environment))
 
+    def built_again(self, environment: Environment) -> "BuiltSubject":
+        """The same subject, with `not_before` applied. A ready-made interpreter stays, being more than its pins."""
+        if any(environment.python.is_relative_to(each.folder) for each in environment.builds):
+            bench, built = self.built(environment.subject.pins)
+        else:
+            bench = self.with_parts_of(environment.subject.pins)
+            built = bench._with_parts(replace(environment, checkout=None, builds=()))
+        return BuiltSubject(bench, replace(built, subject=environment.subject))
+
     def with_parts_of(self, pins: Mapping[str, str]) -> "Bench":
         return self.with_settings(dict.fromkeys(self.parts(), "") | split_pins(pins)[1])
 

@@ -5,6 +5,7 @@ A value that may hold a secret is stored as a fingerprint, which shows that it c
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ from nightbench.settings.context import Context
 from nightbench.settings.loading import PREFIX
 from nightbench.suites.contract import SubjectSettings, Suite
 
+_SWITCH, _AMOUNT = re.compile(r"on|off|true|false|yes|no|0|1", re.IGNORECASE), re.compile(r"\d{1,7}")
+"""Names such as USE_AUTH and MAX_TOKENS only sound like secrets. A number is hidden all the same."""
 _FOLDER = "settings"
 """In the home: the hidden values that earlier subjects are built with."""
 
@@ -47,19 +50,22 @@ def real_value(context: Context, suite: Suite[Any], key: str, stored: str) -> st
         if stored_parts(context, each).get(key) == stored:
             return str(each.settings.parts()[key])
     try:
-        return _file(context, stored).read_text(encoding="utf-8")
+        text = _file(context, stored).read_text(encoding="utf-8")
     except (OSError, ValueError):
         raise WillNotBuild(
             f"Its `{key}` had another value, which this worker has not kept, since it may hold a secret"
         ) from None
+    context.earlier_values.add(text)
+    return text
 
 
 def _stored(context: Context, key: str, text: str) -> str | None:
     known = (each for each in context.known_secrets if len(each) >= SHORTEST_SECRET)
-    held = {each for each in (*secrets_in({key: text}), *known) if each in text}
+    named = {each for each in (*secrets_in({key: text}), *known) if each in text and not _SWITCH.fullmatch(each)}
+    held = {each for each in named if not _AMOUNT.fullmatch(each)}
     if text in held:
         return None
-    if not held and context.redact(text) == text:
+    if not named and context.redact(text) == text:
         return text
     masked = text
     for secret in sorted(held, key=len, reverse=True):  # or each new token would be a new subject

@@ -37,10 +37,13 @@ def with_qualifiers(measured: Sequence[Measured]) -> Iterator[tuple[Measured, st
     """Each with its parameters and target as text if another has the same benchmark and metric, else with ""."""
     names = Counter((each.benchmark, each.metric.name) for each in measured)
     for each in measured:
-        # A night adds the preset to the parameters, and an experiment's rounds do not.
-        parts: list[str] = [f"{key}={value}" for key, value in sorted(each.parameters.items()) if key != "preset"]
-        qualifier = ", ".join(filter(None, [*parts, each.target.name])) or "no parameters"
-        yield each, qualifier if names[each.benchmark, each.metric.name] > 1 else ""
+        yield each, qualifier_of(each) if names[each.benchmark, each.metric.name] > 1 else ""
+
+
+def qualifier_of(measured: Measurement | Series) -> str:
+    # A night adds the preset to the parameters, and an experiment's rounds do not.
+    parts = [f"{key}={value}" for key, value in sorted(measured.parameters.items()) if key != "preset"]
+    return ", ".join(filter(None, [*parts, measured.target.name])) or "no parameters"
 
 
 def by_case(measurements: Sequence[Measurement]) -> dict[Case, Measurement]:
@@ -205,6 +208,8 @@ class Screened(Value):
     """The slowdown that its rounds rule out, as a share."""
     with_old_builds: Comparison | None = None
     """The change that it showed until both sides were built afresh."""
+    nights_without_a_base: int | None = None
+    """For `no base`: on how many nights in a row."""
     is_new: bool = True
     """Whether it had any of its rounds that night."""
     pairs: tuple[tuple[float, float], ...] = ()
@@ -246,6 +251,8 @@ class Experiment(Document):
     one_sided: tuple[OneSided, ...] = ()
     unexplained: tuple[Case, ...] = ()
     """The slowdowns whose search for a cause has not finished. The next night goes on with it."""
+    recent: str | None = None
+    """A run between the base's and this one, whose subject the search tries first."""
     continues: str | None = None
     """For an experiment that does so: the run that confirmed them."""
     warnings: tuple[str, ...] = ()

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from nightbench.experiments.culprits import with_culprits
 from nightbench.experiments.failures import NewFailures, new_failures, traced_failures
 from nightbench.experiments.lab import night_lab
 from nightbench.experiments.repeating import repeat_suspects
@@ -167,7 +166,7 @@ def _search(background: Background, since: str, cases: Sequence[Case], bench: Be
         experiment = Experiment(suite=name, continues=since, cases=asked, base=earlier.base, head=earlier.head)
         try:
             with enforced(bench.deadline), night_lab(bench, background.whole, tonight) as lab:
-                experiment = with_culprits(lab.trials, experiment.but(profiles=earlier.profiles), worse)
+                experiment = lab.with_culprits(experiment.but(profiles=earlier.profiles, recent=earlier.recent), worse)
         except Exception as error:
             failed = f"The search for a cause in {name} failed, and goes on next night: {context.explain(error)}"
             experiment = experiment.but(unexplained=asked, warnings=(failed,))

@@ -8,7 +8,8 @@ from nightbench.model.experiment import Comparison, Culprit, Experiment, OneSide
 from nightbench.model.profile import FrameGrowth, StageChange, grown_frames, stage_changes
 from nightbench.model.result import Table
 from nightbench.model.units import change, count, quantity
-from nightbench.report.wording import TOO_NOISY, interval_of, one_line, some, verdict_of
+from nightbench.report.bounds import TOO_NOISY, interval_of, verdict_of
+from nightbench.report.wording import one_line, some
 
 _MOST_ROWS = 100
 """In each table of a comment, which GitHub refuses above 65,536 characters."""

@@ -1,15 +1,16 @@
 """The sentences that the message, the pages and the terminal share."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from nightbench.model.experiment import LOOSE_BOUND, Comparison, Culprit, Experiment
+from nightbench.model.experiment import LOOSE_BOUND, Culprit, Experiment
 from nightbench.model.finding import Finding, Growth, Shift
 from nightbench.model.measurement import LABEL_MEANINGS, factor
 from nightbench.model.run import run_start
 from nightbench.model.subject import version_changes
 from nightbench.model.summary import Listing, Reading, SuiteSummary, Summary
 from nightbench.model.units import change, count, quantity
+from nightbench.report.bounds import TOO_NOISY, bases
 
 LATER_SECTIONS: dict[Listing, str] = {
     "open": "Still open",
@@ -25,8 +26,7 @@ _EVIDENCE = {
     "repeated": "It persisted when measured again; the history has yet to settle it",
     "none": "Seen in the night's measurement only",
 }
-TOO_NOISY = "Use a quieter machine or longer benchmarks, or raise `minimum_effect` in a rule"
-_NOTABLY_DIFFERENT, _WIDEST = 1.1, 10
+_NOTABLY_DIFFERENT = 1.1
 _DECISIONS = {
     "ack": "Acknowledged",
     "mute": "Muted",
@@ -87,25 +87,6 @@ def own_points(shift: Shift) -> str:
     return f"These were measured side by side. The graph has each night's own, which went from {before} to {after}."
 
 
-def verdict_of(found: Comparison) -> str:
-    if found.is_change or found.verdict == "same":
-        return found.verdict
-    if found.bound:
-        return f"no slowdown above {_share(found.bound)}"
-    return "cleared" if found.verdict == "cleared" else "too noisy to tell" if found.is_too_noisy else "can't tell yet"
-
-
-def _share(share: float) -> str:
-    return f"{round(100 * share, 1):g}%"
-
-
-def interval_of(found: Comparison) -> str:
-    """Earlier formats hold intervals of any width."""
-    if found.interval and found.interval[1] < _WIDEST * found.interval[0]:
-        return " to ".join(map(change, found.interval))
-    return "too wide to say" if found.ratio is not None and found.rounds > 1 and not found.is_change else "–"
-
-
 def others(finding: Finding) -> tuple[Shift, ...]:
     """Its series after the first. While it is open, only those that have not recovered."""
     return (finding.unrecovered if finding.is_open else finding.shifts)[1:]
@@ -147,7 +128,9 @@ def cause(finding: Finding) -> str:
 
 def earlier_causes(finding: Finding) -> str:
     """What had slowed it down before it got worse, as far as that is known."""
-    before = (each.explanation for each in finding.timeline[: finding.worst.entry] if each.explanation)
+    # The end of a search replaces what was known while it ran.
+    explained = [each for each in finding.timeline[: finding.worst.entry + 1] if each.explanation]
+    before = (each.explanation for each, then in pairwise(explained) if each.explanation and then.event != "traced")
     known = {
         one_line(str(culprit)): None for each in before for culprit in each.culprits if culprit not in finding.culprits
     }
@@ -254,6 +237,7 @@ def headline(summary: Summary) -> str:
         rest = [f"{count(len(still_open), 'finding')} still open"] if still_open else []
         rest += [f"{count(len(muted), 'finding')} muted"] if muted else []
         rest += [f"{count(len(suspects), 'suspect')} being watched"] if suspects else []
+        rest += filter(None, [_undecided(summary)])
         verdict = f"No new regression, with {' and '.join(rest)}"
     elif summary.problems or not readings:
         verdict = "Nothing could be judged"
@@ -307,30 +291,6 @@ def scope(summary: Summary) -> str:
         if readings
         else "Nothing was measured."
     )
-
-
-def bases(suites: Iterable[SuiteSummary]) -> list[tuple[str, int, str]]:
-    """What the verdict rests on: each basis, with its number of judged series and the words that follow that."""
-    found = [suite.coverage for suite in suites if suite.coverage]
-    total = Counter[str]()
-    for each in found:
-        total.update({name: value for name, value in each if isinstance(value, int)})
-    total["undecided"] -= total["too_noisy"]
-    cleared = max((each.worst_precision or 0 for each in found if each.cleared), default=0)
-    words = {
-        "cleared": ("has", "have", f"no slowdown above {_share(cleared)}"),
-        "bounded": ("has", "have", f"no slowdown above {_share(LOOSE_BOUND)}"),
-        "changed": ("has", "have", "changed"),
-        "undecided": ("is", "are", "undecided, to go on next night"),
-        "too_noisy": ("is", "are", "too noisy to tell"),
-        "unchanged": ("has", "have", "no new code to test"),
-        "history": ("is", "are", "judged by history alone"),
-    }
-    return [
-        (name, total[name], f"{one if total[name] == 1 else many} {text}")
-        for name, (one, many, text) in words.items()
-        if total[name]
-    ]
 
 
 def coverage(suites: Iterable[SuiteSummary]) -> str:

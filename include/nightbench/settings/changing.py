@@ -8,7 +8,7 @@ from pydantic import SecretStr, ValidationError
 from nightbench.model.errors import InputError
 from nightbench.settings.loading import cause_of, typed_value
 from nightbench.settings.spelling import did_you_mean
-from nightbench.suites.contract import Suite, SuiteSettings
+from nightbench.suites.contract import EMPTY, Suite, SuiteSettings
 
 
 def with_changes(suite: Suite[Any], changes: Mapping[str, str]) -> Suite[Any]:
@@ -23,7 +23,9 @@ def with_changes(suite: Suite[Any], changes: Mapping[str, str]) -> Suite[Any]:
         if inner:
             if not isinstance(table := getattr(section, name), dict):
                 raise InputError(f"{suite.name} has no setting {key!r}: {name} has no keys below it")
-            value = {each: old for each, old in table.items() if each != inner} | ({inner: text} if text else {})
+            value = {each: old for each, old in table.items() if each != inner} | (
+                {inner: "" if text == EMPTY else text} if text else {}
+            )
         section = _with(section, name, value)
     return type(suite)(suite.name, section)
 

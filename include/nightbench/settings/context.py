@@ -22,6 +22,8 @@ class Context:
     connections: Connections = no_connections
     secrets: set[str] = field(default_factory=set, repr=False)
     """Grows with each connection that is looked up."""
+    earlier_values: set[str] = field(default_factory=set, repr=False)
+    """Hidden settings that earlier subjects are built with. They may be secrets too."""
 
     @classmethod
     def open(cls, settings: Settings | None = None, connections: Connections = no_connections) -> Self:
@@ -44,7 +46,7 @@ class Context:
         return self.secrets.difference(*(each.secrets() for each in sections)) | certain
 
     def redact(self, text: str) -> str:
-        return redact(text, self.secrets)
+        return redact(text, self.secrets | self.earlier_values)
 
     def explain(self, error: BaseException) -> str:
         """An error's cause, safe to store."""

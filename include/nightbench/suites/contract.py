@@ -26,6 +26,8 @@ from nightbench.model.section import Duration, Section, absolute_path
 from nightbench.store.access import S3Access
 from nightbench.suites.rules import Rule
 
+EMPTY = '""'
+"""Stands for an empty value in a table, such as a variable that is set to nothing, since "" removes the key."""
 IMPORTED_ENVIRONMENT = "imported environment"
 """In `Job.memory`: the name that asv's environment has in the suite's imported history, if it has one."""
 
@@ -93,7 +95,7 @@ class SubjectSettings(SuiteSettings):
         for key in self.part_keys:
             value = getattr(self, key)
             inner = {f"{key}.{name}": each for name, each in value.items()} if isinstance(value, dict) else {key: value}
-            found |= {name: str(each) for name, each in inner.items() if each}
+            found |= {name: str(each) or EMPTY for name, each in inner.items() if each is not None}
         return found
 
     @property
