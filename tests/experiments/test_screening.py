@@ -134,6 +134,7 @@ def test_a_reference_that_can_no_longer_be_built_gives_way_to_a_later_subject(to
     toy.commit("Copy each row", 1.1)
     finding = confirmed(toy.night())
     assert (finding.worst.good_run, titles(finding)) == (second.run, ["Copy each row"])
+    assert [toy.night().suites["toy"].coverage.undecided for _ in range(2)] == [1, 0]
     assert second.run in current_ledger(toy.context().store).references.values()
 
 

@@ -42,7 +42,8 @@ def test_the_evidence_and_decisions_replay_to_the_stored_findings(context):
 
 def test_the_last_report_is_drawn_again_as_it_was(context):
     again = write_report(context, context.store.run(LATEST["run"]))
-    assert (again.verdict, again.headline) == (LATEST["verdict"], LATEST["headline"])
+    assert again.verdict == LATEST["verdict"]
+    assert again.headline == "No new regression, with 1 finding still open, 1 finding muted and 2 series undecided."
     assert again.suites["toy"].coverage.undecided == 2
 
 

@@ -49,6 +49,8 @@ def leased_folder(folder: Path, make: Callable[[Path], None], is_usable: Callabl
         if not is_usable(folder):
             # It is moved, since files of another user, as a container leaves them, can't be deleted.
             old = folder.rename(folder.with_name(f"replaced-{uuid.uuid4().hex[:8]}"))
+            if not is_finished(old):
+                _remove(old)
             try:
                 replacing = Lease(folder)
                 make(folder)

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from nightbench.harness.caches import WillNotBuild
@@ -52,6 +53,7 @@ def check_out(mirror: Path, commit: str, git: Git, address: str, clone: Clone | 
 
 
 def _fetch_large_files(git: Git, clone: Clone | None, name: str) -> None:
+    git = replace(git, repository=None)  # Git LFS would pass that on to the repository that it fetches from
     without = "set GIT_LFS_SKIP_SMUDGE=1 to build without them"
     if not git.read("lfs", "version"):
         raise WillNotBuild(f"{name} keeps files in Git LFS: install git-lfs, or {without}")

@@ -238,7 +238,7 @@ def headline(summary: Summary) -> str:
         rest += [f"{count(len(muted), 'finding')} muted"] if muted else []
         rest += [f"{count(len(suspects), 'suspect')} being watched"] if suspects else []
         rest += filter(None, [_undecided(summary)])
-        verdict = f"No new regression, with {' and '.join(rest)}"
+        verdict = f"No new regression, with {', '.join([*rest[:-2], ' and '.join(rest[-2:])])}"
     elif summary.problems or not readings:
         verdict = "Nothing could be judged"
     else:
