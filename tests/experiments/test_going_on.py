@@ -128,3 +128,12 @@ def test_a_search_gets_further_each_night_though_two_builds_outlast_the_budget(s
     for number in range(1, 5):
         scripted.commit(f"Change {number}", f"echo a,{2 if number >= 3 else 1},steps")
     assert any(causes(scripted.night()) == {"a": ["Change 3"]} for _ in range(8))
+
+
+def test_where_references_take_turns_a_slower_machine_is_still_no_regression(scripted, monkeypatch):
+    kinds = set()
+    for night in range(1, 13):
+        monkeypatch.setenv("MACHINE", "1.4" if night > 8 else "1")
+        scripted.commit(f"Night {night}", {f"b{number}": "$MACHINE" for number in range(min(night, 5))})
+        kinds |= {each.kind for each in scripted.night().findings}
+    assert kinds == {"environment"}

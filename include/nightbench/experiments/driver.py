@@ -15,13 +15,17 @@ from nightbench.suites.contract import Selection
 
 log = logging.getLogger(__name__)
 
-_LIKELY = 3.0
+_LIKELY, _SUSPICIOUS = 3.0, 1.0
 """In log odds."""
 _WORK_FOR_THE_LIKELY, _WORK_FOR_THE_REST = 0.5, 4
 """How long a round's cases take, in start-ups. Short rounds decide a likely case sooner; long ones waste less."""
 _FIRST_ROUNDS = 13
 """A case that shows no sign of a change by then waits until all others have had as many."""
 _SHARE_FOR_THE_CAUSE = 0.45
+
+
+def _can_wait(case: PairedCase) -> bool:
+    return case.odds < _LIKELY or case.outcome == "better"
 
 
 @dataclass
@@ -54,7 +58,7 @@ class RoundDriver:
 
         def is_time_for_the_cause() -> bool:
             waiting = (case for each in self.pairings for case in each.waiting)
-            return has_unexplained() and (remaining() < reserved or all(each.odds < _LIKELY for each in waiting))
+            return has_unexplained() and (remaining() < reserved or all(map(_can_wait, waiting)))
 
         with suppress(TimedOut):
             self.run(is_time_for_the_cause)
@@ -100,8 +104,8 @@ class RoundDriver:
                 log.info("%s %s: %s after %s", *each.case, each.outcome, count(len(each.pairs), "round"))
 
     def _place(self, case: PairedCase) -> tuple[bool, float]:
-        """Lower goes first. A change that is confirmed, and only being sized, lets other likely ones pass."""
-        if len(case.pairs) >= _FIRST_ROUNDS and case.odds < 1:
+        """Lower goes first. Sizing a confirmed slowdown comes after the suspicious cases, and an improvement last."""
+        odds = _SUSPICIOUS if case.outcome == "worse" else case.odds
+        if case.outcome == "better" or (len(case.pairs) >= _FIRST_ROUNDS and odds < _SUSPICIOUS):
             return True, len(case.pairs) // _FIRST_ROUNDS + self.pace.handicap(case.seconds)
-        odds = min(case.odds, _LIKELY) if case.outcome in ("worse", "better") else case.odds
         return False, self.pace.handicap(case.seconds) - odds

@@ -3,6 +3,7 @@
 All of it follows from the log of rounds, so it goes on where any earlier one with the same subjects stopped.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -28,6 +29,8 @@ _MOST_EMPTY_ROUNDS = 6
 """Rounds in a row in which a side gives nothing at all. A timeout counts for three."""
 _ROUNDS_WITH_AN_OLD_TOOLCHAIN = 13
 """They show what a new toolchain has changed, and clear nothing."""
+_SMALL = 3
+"""In minimum effects."""
 _FOR_AN_IMPROVEMENT = -3.0
 """In log odds: an improvement matters less than a slowdown."""
 
@@ -41,6 +44,8 @@ class PairedCase:
     """What the history suggests. It orders the work, and enters no outcome."""
     seconds: float | None = None
     """What it adds to a round."""
+    least_odds: float = -math.inf
+    """For a case that must keep its place in the order until it is decided."""
     pairs: list[Pair] = field(default_factory=list)
     replaced_pairs: list[Pair] = field(default_factory=list)
     """Those of builds that building afresh has replaced."""
@@ -72,7 +77,12 @@ class PairedCase:
     @cached_property
     def odds(self) -> float:
         """The log odds of a change."""
-        return log_odds(self.prior + self.fits, 0 if self.policy.both_ways else _FOR_AN_IMPROVEMENT)
+        found = self.prior + self.fits
+        if self.policy.both_ways:
+            return max(log_odds(found, 0), self.least_odds)
+        # A small improvement would take many rounds from the search for slowdowns.
+        found = np.where((SIZES < 0) & (SIZES > -_SMALL), np.minimum(found, 0), found)
+        return max(log_odds(found, _FOR_AN_IMPROVEMENT), self.least_odds)
 
     def update(self) -> None:
         """Bring the judgement and the odds up to date with the rounds."""

@@ -26,6 +26,7 @@ FALSE_ALARMS = 0.002
 
 _SUSPECTED = 6.0
 """In log odds: the most that the history may hold a series back, and where the check of a recovery starts."""
+_MOST_FOR_A_RECOVERY = 130
 _USUAL_SPREAD = 0.04
 
 
@@ -153,7 +154,10 @@ class SuiteScreening:
             policy = replace(self.policy, both_ways=series.id in background.proven and not checks_recovery)
             case = qualified(series.benchmark, background.qualifiers[series.id]), series.metric.name
             prior, seconds = np.maximum(fits, -_SUSPECTED) + carried, last.seconds if last else None
-            group.cases.append(_ScreenedCase(series, PairedCase(case, series.metric, policy, prior, seconds), carried))
+            rounds = PairedCase(case, series.metric, policy, prior, seconds)
+            if checks_recovery:  # the finding stays open until this is decided
+                rounds = replace(rounds, policy=replace(policy, most_rounds=_MOST_FOR_A_RECOVERY), least_odds=2)
+            group.cases.append(_ScreenedCase(series, rounds, carried))
             added.setdefault(self.groups.index(group), []).append(group.cases[-1].rounds)
         for place, cases in added.items():
             self.groups[place].pairing.ask(cases)

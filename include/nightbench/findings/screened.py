@@ -97,6 +97,8 @@ class Screenings:
         old, new = good.circumstances.benchmarks, tonight.circumstances.benchmarks
         if background.same_code(good, tonight):
             return self.basis(series) != "changed" and (new is None or old not in (None, new))
+        if reference == background.references[series.id]:  # what lies before a stand-in has been cleared
+            reference = background.held_to[series.id]
         is_untested = reference.run > good.run and not background.same_code(reference, good)
         return is_untested or (new is None and self.basis(series) in ("cleared", "unchanged"))
 
