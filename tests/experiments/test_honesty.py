@@ -35,6 +35,24 @@ def test_what_is_too_noisy_uses_the_whole_budget_and_is_never_cleared(scripted):
     assert len(scripted.calls) > 2
 
 
+def test_a_change_below_the_resolution_is_not_said_to_be_below_the_minimum_effect(scripted, cli):
+    def report(memory):
+        header = "benchmark,metric,value,unit,resolution"
+        return f"echo {header}; echo work,memory,{memory},B,2000000; echo work,time,1,s,0"
+
+    settings = Path("nightbench.toml")
+    settings.write_text(settings.read_text().replace("echo benchmark,value,unit; ", ""))
+    scripted.commit("The start", report(1_000_000))
+    scripted.night()
+    scripted.commit("Half as much again", report(1_500_000))
+    summary = scripted.night()
+    assert "2 have no slowdown above 3%, or above the metric's resolution" in message(summary)
+    page = Path(f".nightbench/store/reports/{summary.run}/suite-tool.html").read_text()
+    assert re.findall(r">no slowdown above ([^<]+)<", page) in (["2 MB", "3%"], ["3%", "2 MB"])
+    found = json.loads(cli("compare", "tool", "--base-ref", "HEAD~", "--json").stdout)["comparisons"]
+    assert {each["metric"]: each["bound"] for each in found} == {"memory": 2, "time": 0.03}
+
+
 def test_nothing_is_called_dismissed_on_a_night_that_did_not_measure_it(scripted, monkeypatch):
     scripted.commit("The start", {"work": "${MACHINE:-1}"})
     scripted.night()
@@ -158,7 +176,7 @@ def test_where_the_night_s_own_point_differs_from_the_experiment_the_page_says_w
     scripted.night()
     scripted.commit("Slower", {"work": f"$(test $(wc -l < {scripted.log}) = 1 && echo 8 || echo 3.6)"})
     summary = scripted.night()
-    said = "These were measured side by side. The graph has each night's own, which went from 3 s to 8 s."
+    said = "These two were measured side by side. The graph shows each night's own point, which went from 3 s to 8 s."
     page = Path(f".nightbench/store/reports/{summary.run}/index.html").read_text().replace("&#39;", "'")
     assert (summary.findings[0].worst.level, said in page, said in message(summary)) == (pytest.approx(3.6), True, True)
 

@@ -66,6 +66,8 @@ class Judgement:
     """Of the ratio. None while it is too wide to be of use."""
     bound: float | None = None
     """The slowdown that is ruled out, if it is cleared or bounded."""
+    resolution: float | None = None
+    """The metric's, if that sets the bound because it is more than the minimum effect."""
     is_same: bool = False
     """Whether it is cleared, and an improvement is ruled out too."""
     is_too_noisy: bool = False
@@ -92,7 +94,9 @@ def judge(pairs: Sequence[Pair], metric: Metric, policy: Policy) -> Judgement:
     if rounds.rules_out(effect):
         is_same = rounds.rules_out(effect, slower=False)
         is_answer = is_same or not (policy.both_ways or rounds.change <= -rounds.least(effect))
-        found = replace(found, outcome="cleared", bound=effect, is_same=is_same, is_answer=is_answer)
+        bound = rounds.share(effect)
+        found = replace(found, outcome="cleared", bound=bound, is_same=is_same, is_answer=is_answer)
+        found = replace(found, resolution=metric.resolution if bound > effect else None)
     elif effect < LOOSE_BOUND and rounds.rules_out(LOOSE_BOUND):
         found = replace(found, outcome="bounded", bound=LOOSE_BOUND)
     elif looks[-1] >= _FEWEST_TO_KNOW_THE_NOISE:
@@ -117,10 +121,13 @@ class _Rounds:
         paired = trimmed(self.changes, 2 * self.rounding)
         self.change, self.margin = paired.mean, paired.margin
 
+    def share(self, effect: float) -> float:
+        """The effect, or the metric's resolution as a share of the base if that is larger."""
+        return max(effect, self.metric.resolution / self.unit)
+
     def least(self, effect: float) -> float:
-        """The effect on this scale, or the metric's resolution if that is larger."""
-        share = max(effect, self.metric.resolution / self.unit)
-        return math.log1p(share) if self.is_logarithmic else share
+        """That share on this scale."""
+        return math.log1p(self.share(effect)) if self.is_logarithmic else self.share(effect)
 
     def rules_out(self, size: float, slower: bool = True) -> bool:
         change = self.change if slower else -self.change

@@ -150,7 +150,7 @@ class Pairing:
         if not (found := case.judgement):
             return None
         if self.outcome(case) != found.outcome:
-            found = replace(found, outcome="undecided", bound=None, is_same=False)
+            found = replace(found, outcome="undecided", bound=None, resolution=None, is_same=False)
         return as_comparison(case.case, case.metric, found, case.policy)
 
     def change_with_replaced_builds(self, case: PairedCase) -> Comparison | None:
@@ -277,6 +277,7 @@ def as_comparison(case: Case, metric: Metric, found: Judgement, policy: Policy) 
         verdict="inconclusive",
         rounds=found.rounds,
         bound=found.bound,
+        resolution=found.resolution,
         is_too_noisy=found.is_too_noisy,
     )
     if found.outcome in ("worse", "better"):

@@ -233,8 +233,9 @@ class Screenings:
             by_suite.setdefault(series.suite, []).append(series)
         coverage = {}
         for suite, judged in by_suite.items():
-            found = (self.found(series) for series in judged if self.basis(series) == "cleared")
-            bounds = [each.bound or effect for each in found if each]
+            cleared = [each for series in judged if self.basis(series) == "cleared" and (each := self.found(series))]
+            by_share = [each for each in cleared if not (each.comparison and each.comparison.resolution)]
+            bounds = [each.bound or effect for each in by_share] or ([effect] if cleared else [])
             waiting = [each for series in judged if self.basis(series) == "undecided" and (each := self.found(series))]
             counts, bounded = Counter[str](map(self.basis, judged)), sum(each.outcome == "bounded" for each in waiting)
             counts["undecided"] -= bounded
@@ -244,6 +245,7 @@ class Screenings:
                 too_noisy=sum(bool(each.comparison and each.comparison.is_too_noisy) for each in waiting),
                 precision=statistics.median_high(bounds) if bounds else None,
                 worst_precision=max(bounds, default=None),
+                at_resolution=len(cleared) - len(by_share),
             )
         return coverage
 

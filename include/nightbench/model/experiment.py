@@ -65,8 +65,10 @@ class Comparison(Value):
     rounds: int
     bound: float | None = None
     """The slowdown that its rounds rule out, as a share: the minimum effect, or `LOOSE_BOUND`."""
+    resolution: float | None = None
+    """The metric's, if that is more than the minimum effect, and so sets the bound in its place."""
     is_cleared: bool = False
-    """Whether that is the minimum effect. It is `same` only if as large an improvement is ruled out too."""
+    """Whether the bound is the tight one. It is `same` only if as large an improvement is ruled out too."""
     is_too_noisy: bool = False
 
     @property

@@ -215,6 +215,8 @@ class Coverage(Value):
     precision: float | None = None
     worst_precision: float | None = None
     """The median and the largest of the slowdowns that those experiments rule out, as shares."""
+    at_resolution: int = 0
+    """The cleared series whose metric's resolution is more than the minimum effect. They enter no precision."""
     bounded: int = 0
     """An experiment ruled out a slowdown of 10%, and goes on."""
     changed: int = 0

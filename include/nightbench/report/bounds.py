@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from nightbench.model.experiment import LOOSE_BOUND, Comparison
 from nightbench.model.summary import SuiteSummary
-from nightbench.model.units import change
+from nightbench.model.units import change, quantity
 
 TOO_NOISY = "Use a quieter machine or longer benchmarks, or raise `minimum_effect` in a rule"
 _WIDEST = 10
@@ -14,6 +14,8 @@ _WIDEST = 10
 def verdict_of(found: Comparison) -> str:
     if found.is_change or found.verdict == "same":
         return found.verdict
+    if found.resolution:
+        return f"no slowdown above {quantity(found.resolution, found.unit)}"
     if found.bound:
         return f"no slowdown above {_share(found.bound)}"
     return "cleared" if found.verdict == "cleared" else "too noisy to tell" if found.is_too_noisy else "can't tell yet"
@@ -38,8 +40,9 @@ def bases(suites: Iterable[SuiteSummary]) -> list[tuple[str, int, str]]:
         total.update({name: value for name, value in each if isinstance(value, int)})
     total["undecided"] -= total["too_noisy"]
     cleared = max((each.worst_precision or 0 for each in found if each.cleared), default=0)
+    or_else = ", or above the metric's resolution" if total["at_resolution"] else ""
     words = {
-        "cleared": ("has", "have", f"no slowdown above {_share(cleared)}"),
+        "cleared": ("has", "have", f"no slowdown above {_share(cleared)}{or_else}"),
         "bounded": ("has", "have", f"no slowdown above {_share(LOOSE_BOUND)}"),
         "changed": ("has", "have", "changed"),
         "undecided": ("is", "are", "undecided, to go on next night"),

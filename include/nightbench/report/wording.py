@@ -84,7 +84,10 @@ def own_points(shift: Shift) -> str:
     if not shift.points or max(map(factor, shift.points, (shift.baseline, shift.level))) < _NOTABLY_DIFFERENT:
         return ""
     before, after = (quantity(each, shift.series.metric.unit) for each in shift.points)
-    return f"These were measured side by side. The graph has each night's own, which went from {before} to {after}."
+    return (
+        "These two were measured side by side. "
+        f"The graph shows each night's own point, which went from {before} to {after}."
+    )
 
 
 def others(finding: Finding) -> tuple[Shift, ...]:
