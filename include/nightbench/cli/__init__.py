@@ -13,7 +13,15 @@ from nightbench.cli.terminal import plain, show_progress
 from nightbench.model.errors import NightbenchError
 
 COMMANDS = {
-    "Measure": {"nightly": "nightly", "run": "run", "demo": "demo", "up": "up", "compare": "compare", "sweep": "sweep"},
+    "Measure": {
+        "nightly": "nightly",
+        "run": "run",
+        "list": "listing",
+        "demo": "demo",
+        "up": "up",
+        "compare": "compare",
+        "sweep": "sweep",
+    },
     "Traces and logs": {"trace": "trace", "backfill": "backfill", "vine": "vine"},
     "History": {
         "report": "report",

@@ -125,6 +125,7 @@ MOVED = {
     "report.site:series_pages": "compat.pages:series_pages",
     "report.site:series_path": "compat.pages:series_path",
     "store.history": "model.history",
+    "suites.command.suite:STARTUP": "suites.project:STARTUP",
     "suites.ipyparallel.plan:Case": "suites.ipyparallel.plan:IpyparallelCase",
     "suites.ipyparallel.plan:Workload": "suites.ipyparallel.plan:WorkloadSizes",
     "suites.joblib.plan:Case": "suites.joblib.plan:JoblibCase",

@@ -57,7 +57,8 @@ class SideBySide:
         self.pair = BenchPair(self.bench, [lambda: base, lambda: head], self.not_before)
         # Ready-made interpreters are more than their pins, so a search must not take these rounds for its own.
         self.pairing = Pairing(self.pair, (self.logbook if self.were_built else Logbook()).of(old.pins, new.pins))
-        self.notes: dict[str, None] = {}
+        self.notes: dict[str, str | None] = {}
+        """Each with the benchmark that it is about, if any."""
         self.one_sided: dict[Case, OneSided] = {}
         self._explained: set[Case] = set()
 
@@ -87,7 +88,7 @@ class SideBySide:
             self.pairing.record(found, list(metrics))
             self._after_each_round()
             has_failed = any(each.failed for side in (found.base, found.head) for each in side.omissions)
-            if not has_failed or self.pairing.obstacle:
+            if not has_failed or self.pairing.obstacle or self._lost_nothing_else(found):
                 break
         # Asking a side for a benchmark that it does not have could cost it all the others.
         lopsided = {} if has_failed else _on_one_side(found)
@@ -105,6 +106,11 @@ class SideBySide:
         policy = replace(self.policy, cases=len(shared), most_rounds=rounds)
         shared |= {case: shared[case].but(minimum_effect=self.effects[case]) for case in shared.keys() & self.effects}
         self.pairing.ask(PairedCase(case, metric, policy) for case, metric in shared.items())
+
+    def _lost_nothing_else(self, found: RoundValues) -> bool:
+        suites = self.base.bench.suite, self.head.bench.suite
+        omitted = {each.benchmark for side in (found.base, found.head) for each in side.omissions}
+        return all(each.fails_alone and each.name not in omitted for each in suites)
 
     def _whole_round(self) -> RoundValues:
         try:
@@ -130,7 +136,7 @@ class SideBySide:
             )
         for name, omissions in zip(SIDES, pairing.log.rounds[-1].omissions, strict=True):
             for each in omissions:
-                self._note(f"{each.benchmark} did not run on the {name}: {each.reason}")
+                self._note(f"{each.benchmark} did not run on the {name}: {each.reason}", each.benchmark)
         if pairing.cases and (rounds := len(pairing.log.rounds)) % 10 == 1:
             decided, cases = len(pairing.cases) - len(pairing.waiting), count(len(pairing.cases), "comparison")
             log.info("Round %d: %d of %s decided", rounds, decided, cases)
@@ -165,7 +171,9 @@ class SideBySide:
         for case, each in pairing.cases.items():
             if not each.pairs and case not in broken and len(sides := {*chain(*each.misses)}) == 1:
                 side = "head" if "base" in sides else "base"
-                self.one_sided[case] = OneSided(benchmark=case[0], metric=case[1], side=side)
+                self.one_sided[case] = OneSided(
+                    benchmark=case[0], metric=case[1], side=side, lacking=self._lacking_on_the_base(each)
+                )
             if (earlier := pairing.change_with_replaced_builds(each)) and each.outcome != earlier.verdict:
                 why = "".join(f" {found}." for found in pairing.toolchain_changes)
                 self._note(f"{case[0]} was at {change(earlier.ratio)} until both sides were built afresh.{why}")
@@ -175,16 +183,23 @@ class SideBySide:
             each.case for each in comparisons[:1]
         ]
         old, new = self.base.environment.subject, self.head.environment.subject
+        told_as_new = {each.benchmark for each in self.one_sided.values() if each.lacking}
+        notes = [text for text, benchmark in self.notes.items() if benchmark not in told_as_new]
         return self.experiment.but(
             comparisons=tuple(comparisons),
             one_sided=tuple(self.one_sided.values()),
             failures={name: reason for (name, _), reason in broken.items()},
-            notes=tuple(map(self.bench.context.redact, {**self.notes, **dict.fromkeys(self.experiment.notes)})),
+            notes=tuple(map(self.bench.context.redact, dict.fromkeys([*notes, *self.experiment.notes]))),
             command=command_for(compare_words(self.bench, new, old.pins, new.pins), shown) if shown else "",
         )
 
-    def _note(self, text: str | None) -> None:
-        self.notes |= {text: None} if text else {}
+    def _lacking_on_the_base(self, case: PairedCase) -> str | None:
+        """Where a failure may come from another benchmark's crash, it does not show that this one is new."""
+        found = case.reasons.get("base")
+        return found.reason if found and found.failed and self.base.bench.suite.fails_alone else None
+
+    def _note(self, text: str | None, benchmark: str | None = None) -> None:
+        self.notes |= {text: benchmark} if text else {}
 
 
 def _on_one_side(found: RoundValues) -> Mapping[Case, str]:

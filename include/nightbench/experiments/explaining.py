@@ -1,7 +1,7 @@
 """Profiles a slowdown on both sides: where the time went, or what holds the memory."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -67,9 +67,7 @@ def _profile(side: BuiltSubject, case: Comparison, unit: str) -> Iterator[Event]
 
 
 def _memray(side: BuiltSubject) -> Path:
-    """It gets an environment of its own on the subject's Python, so that the subject stays as it was measured."""
-    subjects = replace(side.bench.subjects, configured=side.environment.python, wanted_python=None)
     try:
-        return subjects.build(subjects.resolve(["memray"], preferred=())).site_packages
+        return side.bench.tools(side.environment, ["memray"]).site_packages
     except WillNotBuild as error:
         raise NightbenchError(f"memray could not be installed. {error}") from None

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 
 from nightbench.experiments.compare import measured_settings
 from nightbench.experiments.culprits import with_culprits
@@ -32,6 +32,9 @@ class NightLab:
     history: History
     head: Origin
     logbook: Logbook
+
+    def __post_init__(self) -> None:
+        self.bench = replace(self.bench, newest=cache(lambda: self._built(self.head).environment))
 
     @property
     def remaining(self) -> float:

@@ -105,11 +105,15 @@ def one_round(sides: Sequence[Side], selection: Selection) -> Sequence[Side]:
     A shared machine's speed changes within seconds, so the closer the two calls of a pair, the fewer rounds it takes.
     """
     order: dict[str, int] = {}
+
+    def progress(turn: Turn) -> tuple[str, int, int]:
+        return turn.place, order.setdefault(turn.benchmark, len(order)), turn.step
+
     with ExitStack() as stack:
         running = [stack.enter_context(closing(side.turns(selection, len(sides) > 1))) for side in sides]
         random.shuffle(running)
         # Merging always resumes the side that is behind.
-        for _ in heapq.merge(*running, key=lambda turn: (order.setdefault(turn.benchmark, len(order)), turn.step)):
+        for _ in heapq.merge(*running, key=progress):
             pass
     for side, other in zip(sides, reversed(sides), strict=True):
         side.name_cases(selection, other.measured)

@@ -8,19 +8,21 @@ type checking.
 
 from __future__ import annotations
 
-import gc
+import hashlib
 import importlib.util
 import json
 import os
 import random
 import sys
-import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+T = TypeVar("T")
 
 
 def _load(name: str, folder: Path) -> ModuleType:
@@ -76,6 +78,7 @@ def _shift_the_heap() -> list[bytes]:
 
 class Probe:
     Unavailable = Unavailable
+    Call = instruments.Call
     ColdReads = instruments.ColdReads
     KeptOutput = instruments.KeptOutput
     peak_memory = staticmethod(instruments.peak_memory)
@@ -84,19 +87,44 @@ class Probe:
         self.request = request
         self._channel = channel
         self._turns = turns
+        self._done = set(request.get("done", ()))
 
     def send(self, kind: str, **fields: object) -> None:
         """Hand one finished thing to the parent at once, so that a later crash can't lose it."""
         self._channel.write(json.dumps({"kind": kind, **fields}) + "\n")
         self._channel.flush()
 
-    def turn(self, benchmark: str, step: int) -> None:
-        """In a paired round, wait here until the other side has come as far."""
+    def turn(self, benchmark: str, step: int, place: str = "") -> None:
+        """In a paired round, wait here until the other side has come as far; see `Turn`."""
         if self._turns is None:
             return
-        self.send("turn", benchmark=benchmark, step=step)
+        self.send("turn", benchmark=benchmark, step=step, place=place)
         with _on_the_last_core():
             os.read(self._turns, 1)
+
+    def is_done(self, benchmark: str) -> bool:
+        """Whether an earlier process has measured it, or was lost over it."""
+        return benchmark in self._done
+
+    @contextmanager
+    def watched(self, benchmark: str, timeout: float | None = None, is_preparation: bool = False) -> Iterator[None]:
+        """If this process crashes or hangs in the block, the next one leaves the benchmark out.
+
+        A preparation, such as an import, goes by a name too. The next process repeats those that went well.
+        """
+        self.send("begin", benchmark=benchmark, timeout=timeout, is_preparation=is_preparation)
+        try:
+            yield
+        finally:
+            self.send("end")
+
+    def each(self, benchmarks: Iterable[T], name: Callable[[T], str]) -> Iterator[T]:
+        """The benchmarks that are still to do, each of them watched until the next is asked for."""
+        for each in benchmarks:
+            if not self.is_done(name(each)):
+                self.send("begin", benchmark=name(each), timeout=None, is_preparation=False)
+                yield each
+                self.send("end")
 
     @contextmanager
     def case(self, benchmark: str) -> Iterator[None]:
@@ -122,8 +150,8 @@ class Probe:
                     code = _OMITTED
                     work()
                     code = 0
-            except BaseException:
-                code = 1
+            except BaseException as error:  # such as the benchmark's own sys.exit()
+                self.send("omission", benchmark=benchmark, reason=f"{type(error).__name__}: {error}", failed=True)
             finally:
                 sys.stderr.flush()
                 os._exit(code)
@@ -132,6 +160,27 @@ class Probe:
             ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
             self.send("omission", benchmark=benchmark, reason=f"Its process {ending}", failed=True)
         return not code
+
+    def measure(
+        self,
+        benchmark: str,
+        call: instruments.Call,
+        *,
+        place: str = "",
+        takes_turns: bool = True,
+        processes: Mapping[str, int | Sequence[int]] | None = None,
+    ) -> dict[str, list[float]] | None:
+        """Time the call, and return its `warmups` and `samples`. If the request names a profiler, profile it."""
+        if "profiler" in self.request:
+            if call.warmups:
+                call.before()
+                call.check(call.action())
+            self.profile(benchmark, call.action, processes or {"process": os.getpid()}, call.before)
+            return None
+        sampling = self.request["sampling"]
+        turn = partial(self.turn, benchmark, place=place) if takes_turns else lambda step: None
+        shared = Path(self.request["calls"], hashlib.sha256(ascii(benchmark).encode()).hexdigest())
+        return instruments.sample(call, sampling["samples"], sampling.get("enough", float("inf")), turn, shared)
 
     def profile(
         self,
@@ -147,7 +196,7 @@ class Probe:
         if memray := self.request["profiler"].get("memray"):
             before()
             with instruments.tracked(memray) as lines:
-                action()
+                instruments.profiled_call(action)
             self.send("allocations", benchmark=benchmark, stacks="\n".join(lines))
             return
         for fields in instruments.record(action, processes, self.request["profiler"], before):
@@ -168,21 +217,7 @@ class Probe:
 
         Sampling ends early once the samples add up to `enough` seconds. `turn` is called around each call.
         """
-        seconds: list[float] = []
-        for number in range(warmups + samples):
-            turn(2 * number)
-            gc.collect()
-            before()
-            start = time.perf_counter()
-            outcome = action()
-            seconds.append(time.perf_counter() - start)
-            turn(2 * number + 1)
-            check(outcome)
-            del outcome
-            if sum(seconds[warmups:]) > enough:
-                break
-        turn(2 * (warmups + samples))
-        return {"warmups": seconds[:warmups], "samples": seconds[warmups:]}
+        return instruments.sample(instruments.Call(action, before, check, warmups=warmups), samples, enough, turn)
 
 
 def main() -> None:

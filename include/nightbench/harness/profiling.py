@@ -78,6 +78,10 @@ def check_profiler(workspace: Workspace) -> str:
     return "py-spy can attach"
 
 
+class Refusal(Note):
+    """py-spy could not attach to a process."""
+
+
 @dataclass(frozen=True)
 class Profiler:
     samples: int
@@ -100,7 +104,7 @@ class Profiler:
     def read(self, message: Message) -> Profile | Note:
         benchmark, process = message["benchmark"], message["process"]
         if "refusal" in message:
-            return Note(
+            return Refusal(
                 text=f"The timings stand, but there are no profiles of the {process}: "
                 f"{refusal_cause(message['refusal'])}."
             )
@@ -146,7 +150,9 @@ def _parsed(raw: str) -> Iterator[tuple[Frames, int]]:
 def _named(parsed: Iterable[tuple[Frames, int]]) -> dict[str, int]:
     stacks: Counter[str] = Counter()
     for frames, samples in parsed:
-        names = [_frame(*each) for each in frames if not each[1].startswith(_HARNESS) and not _PLUMBING.search(each[1])]
+        roots = (place for place, (function, _) in enumerate(frames) if function == profiled_call.__name__)
+        below = frames[next(roots, 0) :]  # above the timed call are a framework's frames
+        names = [_frame(*each) for each in below if not each[1].startswith(_HARNESS) and not _PLUMBING.search(each[1])]
         kept = (name for name, caller in zip(names, ["", *names], strict=False) if name != caller or name[0] != "(")
         stacks[";".join(kept) or OWN_CODE] += samples
     return dict(stacks)

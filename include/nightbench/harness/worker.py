@@ -3,7 +3,8 @@
 import json
 import os
 import select
-from collections.abc import Collection, Iterator, Mapping
+import time
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,19 @@ from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment
 from nightbench.harness.locks import remove_folder
 from nightbench.harness.processes import Child, Command, Workspace
+from nightbench.model.errors import NightbenchError
+from nightbench.model.units import quantity
 
 Message = dict[str, Any]
 """What the worker gave to `probe.send`, with its `kind`."""
+
+
+class Silence(NightbenchError):
+    """A worker has sent nothing for too long."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"The measuring process sent nothing for {quantity(seconds, 's')}")
+        self.seconds = seconds
 
 
 def run_worker(
@@ -29,11 +40,13 @@ def run_worker(
     grace: float = 3,
     in_turns: bool = False,
     pass_env: Collection[str] = (),
-) -> Iterator[Message]:
+    patience: Callable[[], float | None] = lambda: None,
+) -> Generator[Message]:
     """Run a worker and yield its messages. A crash or a timeout raises after the last one, with all processes ended.
 
     The worker starts in an empty folder of its own. Its request passes through a file, so secrets go in `env`.
     With `in_turns`, it stands still after each message of the kind "turn" until the next message is asked for.
+    `patience` gives the seconds within which the next message must come, if there is a limit.
     """
     folder = workspace.subfolder("worker")
     (folder / "request.json").write_text(json.dumps(request))
@@ -49,7 +62,7 @@ def run_worker(
         with os.fdopen(writing, "wb"):  # closed once the child has its own copy
             start = workspace.start(command, env=variables, cwd=folder, pass_fds=passed, grace=grace, pass_env=pass_env)
             child = stack.enter_context(start)
-        for message in map(json.loads, _lines(reading, child, deadline)):
+        for message in map(json.loads, _lines(reading, child, deadline, patience)):
             yield message
             if message["kind"] == "turn":
                 os.write(resuming, b".")
@@ -57,8 +70,8 @@ def run_worker(
             raise child.failure("The measuring process")
 
 
-def _lines(descriptor: int, child: Child, deadline: Deadline) -> Iterator[bytes]:
-    unfinished = b""
+def _lines(descriptor: int, child: Child, deadline: Deadline, patience: Callable[[], float | None]) -> Iterator[bytes]:
+    unfinished, last = b"", time.monotonic()
     while True:
         # A forked descendant may hold the pipe open, so the child's exit ends the stream as well.
         exited = child.process.poll() is not None
@@ -68,6 +81,9 @@ def _lines(descriptor: int, child: Child, deadline: Deadline) -> Iterator[bytes]
                 return
             *lines, unfinished = (unfinished + chunk).split(b"\n")
             yield from lines
+            last = time.monotonic()
         elif exited:
             return
+        elif (seconds := patience()) and time.monotonic() - last > seconds:
+            raise Silence(seconds)
         deadline.check()

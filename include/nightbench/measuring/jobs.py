@@ -1,7 +1,7 @@
 """Builds the jobs that suites are given, for the night's measuring and for experiments alike."""
 
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -18,6 +18,7 @@ from nightbench.harness.processes import Workspace, workspace
 from nightbench.harness.repositories import CHECKOUT, Mirror
 from nightbench.harness.subjects import Subjects
 from nightbench.measuring.parts import as_parts, real_value, stored_parts
+from nightbench.model.document import digest
 from nightbench.model.measurement import Measurement
 from nightbench.model.run import Preset
 from nightbench.model.subject import Package, setting_pin, split_pins
@@ -45,6 +46,8 @@ class Bench:
     one_sample: bool = False
     not_before: datetime | None = None
     """What was built earlier is built afresh."""
+    newest: Callable[[], Environment] | None = None
+    """See `Job.newest`."""
 
     @cached_property
     def subjects(self) -> Subjects:
@@ -111,6 +114,15 @@ class Bench:
             environment = replace(environment, checkout=built.folder / CHECKOUT, builds=(*environment.builds, built))
         return replace(environment, subject=environment.subject.but(parts=resolved | as_parts(values)))
 
+    def tools(self, environment: Environment, requirements: Sequence[str]) -> Environment:
+        """See `Job.tools`. A workspace resolves them once, so all its subjects get the same."""
+        subjects = replace(
+            self.subjects, configured=environment.python, wanted_python=None, as_of=None, not_before=None
+        )
+        if not (pins := self.workspace.folder / f"tools-{digest(environment.python.resolve(), requirements)}").exists():
+            pins.write_text("\n".join(subjects.resolve(requirements, preferred=())))
+        return subjects.build(pins.read_text().splitlines())
+
     def measure(self, job: Job) -> Generator[Event]:
         """What the suite yields, with its rules applied."""
         events = self.suite.measure(job)
@@ -141,6 +153,8 @@ class Bench:
             connections=self.context.connections,
             pass_env=self.suite.settings.pass_env or (),
             one_sample=self.one_sample,
+            tools=partial(self.tools, environment),
+            newest=self.newest,
             **{"memory": self.memory, **options},
         )
 

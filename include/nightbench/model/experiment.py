@@ -90,6 +90,8 @@ class OneSided(Value):
     benchmark: str
     metric: str
     side: Literal["base", "head"]
+    lacking: str | None = None
+    """For a new benchmark: the error that it gives on the base."""
 
 
 class Commit(Value):

@@ -22,7 +22,7 @@ from nightbench.model.errors import Caveat, NightbenchError
 from nightbench.model.units import count, quantity
 from nightbench.publishing.delivery import MailServer, webhook_address
 from nightbench.settings.context import Context
-from nightbench.suites.command.settings import CommandSettings
+from nightbench.suites.project import ProjectSettings
 from nightbench.suites.trace.spark.submission import java_obstacle
 
 LEAST_FREE_DISK = 5e9
@@ -108,8 +108,8 @@ def _suite(context: Context, space: Workspace, name: str) -> str:
     found = ". ".join([bench.suite.diagnose(bench.job(environment)) or "Its subject is ready", *_of_other_users(bench)])
     caveats = [frozen] if (frozen := frozen_subject(bench.suite)) else []
     caveats += [f"{each} Only this worker can build it again" for each in environment.subject.snapshots]
-    if isinstance(bench.suite.settings, CommandSettings) and bench.suite.settings.inherits_secrets:
-        caveats.append(f"Its command gets every secret of this worker: set `suites.{name}.pass_env`, even to []")
+    if isinstance(bench.suite.settings, ProjectSettings) and bench.suite.settings.inherits_secrets:
+        caveats.append(f"It gets every secret of this worker: set `suites.{name}.pass_env`, even to []")
     if caveats:
         raise Caveat(". ".join([found, *caveats]))
     return found

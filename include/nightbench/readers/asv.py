@@ -93,7 +93,7 @@ def read(document: dict[str, Any], hints: Hints, catalogue: Mapping[str, Any] | 
         if combinations != len(case.result) or len(case.samples or case.result) != combinations:
             raise Unreadable(f"{name} has {len(case.result)} results for {combinations} combinations of parameters")
         metric, unit = _metric(name, catalogue.get(name), reading)
-        parameters: Parameters = {**known(environment=file.env_name, code=(case.version or "")[:8])}
+        parameters = series_parameters(file.env_name, case.version)
         for place, (values, result) in enumerate(zip(product(*case.params), case.result, strict=True)):
             title = re.sub(r" at 0x[0-9a-fA-F]+", "", f"{name}({', '.join(values)})") if values else name
             if result is None:
@@ -111,11 +111,20 @@ def _metric(name: str, described: object, reading: ParsedRun) -> tuple[Metric, U
     facts = described if isinstance(described, dict) else {}
     prefix = re.match(r"(timeraw|time|peakmem|mem)(?:_|(?-i:[A-Z]))", name.rpartition(".")[2], re.IGNORECASE)
     kind = str(facts.get("type") or (prefix[1].lower() if prefix else "track"))
+    if not facts and kind == "track":
+        reading.note(f"Tracked values have no unit, since {CATALOGUE} is not in their folder or the one above it.")
+    return metric_of(kind, str(facts.get("unit", "")))
+
+
+def series_parameters(environment: str, version: str | None) -> Parameters:
+    """`version` is asv's hash of the benchmark's code."""
+    return {**known(environment=environment, code=(version or "")[:8])}
+
+
+def metric_of(kind: str, written: str) -> tuple[Metric, Unit]:
+    """For a benchmark's type and unit, as asv writes them."""
     if metric := _METRICS.get(_TYPES.get(kind, kind)):
         return metric, Unit(metric.unit)
-    if not facts:
-        reading.note(f"Tracked values have no unit, since {CATALOGUE} is not in their folder or the one above it.")
-    written = str(facts.get("unit", ""))
     unit = unit_of("" if written == "unit" else written)  # asv's word for none
     return unit.metric(), unit
 

@@ -65,11 +65,11 @@ def read(document: dict[str, Any], hints: Hints) -> list[ParsedRun]:
             if samples:
                 reading.note("Some raw samples are incomplete, so the stated median stands in for them.")
             samples = [case.stats.median]
-        reading.add(case.fullname, TIME, samples, _steady(case.params or {}))
+        reading.add(case.fullname, TIME, samples, steady_parameters(case.params or {}))
     return [reading]
 
 
-def _steady(params: dict[str, Any]) -> Parameters:
+def steady_parameters(params: dict[str, Any]) -> Parameters:
     """The parameters that are the same in every run. An object's repr holds its address, and would split the series."""
 
     def is_steady(value: object) -> bool:

@@ -78,11 +78,15 @@ def lacking_profiles(experiment: Experiment) -> list[str]:
 
 def caveats(experiment: Experiment) -> list[str]:
     """What the table does not show: the benchmarks that ran on one side only, and the remedy for noise."""
+    groups: dict[tuple[str, str], dict[str, None]] = {}
+    for each in experiment.one_sided:
+        groups.setdefault((each.side, each.lacking or ""), {})[_case_name(experiment, each)] = None
     lines = []
-    for side in ("base", "head"):
-        if names := list(
-            dict.fromkeys(_case_name(experiment, each) for each in experiment.one_sided if each.side == side)
-        ):
+    for (side, lacking), found in sorted(groups.items()):
+        names = list(found)
+        if lacking:
+            lines.append(f"New, and not compared: {some(names, 10)}. The base says: {one_line(lacking, 300)}")
+        else:
             lines.append(
                 f"Not compared, since {'it' if len(names) == 1 else 'they'} ran on the {side} only: {some(names, 10)}."
             )

@@ -20,7 +20,7 @@ from nightbench.settings.schema import Settings
 from nightbench.settings.spelling import did_you_mean, nearest
 from nightbench.store.keys import RESERVED_NAMES
 from nightbench.suites.contract import SuiteSettings
-from nightbench.suites.registry import BUILT_IN, DECLARED, FaultySettings, registered
+from nightbench.suites.registry import BUILT_IN, DECLARED_BY, FaultySettings, registered
 
 FILE_NAME = "nightbench.toml"
 PREFIX = "NIGHTBENCH_"
@@ -88,6 +88,10 @@ def sound_settings(environ: Mapping[str, str] = os.environ) -> Settings:
 def _with_variants(name: str, table: object, file: Path | None) -> Iterator[tuple[str, SuiteSettings]]:
     """A suite's settings, then its variants'. A mistake in a variant fails that variant alone."""
     kind, variants = _section_type(name, table, file), table.pop("variants", {}) if isinstance(table, dict) else {}
+    if kind is DECLARED_BY["command"].settings_type and isinstance(table, dict) and "runner" in table:
+        fault = f"{file or 'The settings'}: suites.{name} has both `runner` and `command`: keep one of them"
+        yield name, FaultySettings(fault=fault, enabled=table.get("enabled") is not False, retries=0)
+        return
     yield name, (section := _validate(kind, table, file, ("suites", name)))
     assert isinstance(table, dict)
     if not isinstance(variants, dict) or not all(isinstance(each, dict) for each in variants.values()):
@@ -175,18 +179,22 @@ def _section_type(name: str, table: object, file: Path | None) -> type[SuiteSett
     if name in BUILT_IN:
         return BUILT_IN[name].settings_type
     where = f"{file}: " if file else ""
-    has_command = isinstance(table, dict) and "command" in table
-    if not has_command and name not in registered():
+    key = next((each for each in DECLARED_BY if isinstance(table, dict) and each in table), None)
+    if not key and name not in registered():
         if meant := nearest(name, BUILT_IN | registered()):
             raise InputError(f"{where}unknown suite {name!r}; did you mean {meant!r}?")
-        raise InputError(f"{where}[suites.{name}] is neither built in nor installed, so it needs a `command`")
+        raise InputError(
+            f"{where}[suites.{name}] is neither built in nor installed, so it needs a `command` or a `runner`"
+        )
     if not _NAME.fullmatch(name):
         raise InputError(f"{where}the suite name {name!r} may hold only letters, digits, dashes and underscores")
     if name in STEPS or name in RESERVED_NAMES:
         raise InputError(f"{where}the suite name {name!r} is taken by nightbench itself; choose another")
-    kind = registered().get(name, DECLARED).settings_type
-    # Installing a package must not take over a command suite of the same name.
-    return DECLARED.settings_type if has_command and "command" not in kind.model_fields else kind
+    installed = registered().get(name)
+    # Installing a package must not take over a declared suite of the same name.
+    if installed and (not key or key in installed.settings_type.model_fields):
+        return installed.settings_type
+    return DECLARED_BY[key or "command"].settings_type
 
 
 def _validate(kind: type[M], table: object, file: Path | None, above: tuple[str, ...]) -> M:

@@ -16,7 +16,7 @@ from nightbench.settings.notify import NotifySettings
 from nightbench.settings.spelling import did_you_mean
 from nightbench.store.access import S3Access
 from nightbench.suites.contract import Suite, SuiteSettings
-from nightbench.suites.registry import BUILT_IN, DECLARED, FaultySettings, Unusable, registered
+from nightbench.suites.registry import BUILT_IN, DECLARED_BY, FaultySettings, Unusable, registered
 
 POOL = "nightbench"
 """Airflow's one-slot pool for timed work."""
@@ -90,7 +90,8 @@ class Settings(Section):
         if name not in self.suites:
             raise InputError(f"There is no suite {name!r}; {did_you_mean(name, self.suites)}")
         section = self.suites[name]
-        kinds: dict[type, type[Suite[Any]]] = {DECLARED.settings_type: DECLARED, FaultySettings: Unusable}
+        kinds: dict[type, type[Suite[Any]]] = {each.settings_type: each for each in DECLARED_BY.values()}
+        kinds[FaultySettings] = Unusable
         return (kinds.get(type(section)) or (registered() | BUILT_IN)[name.partition(".")[0]])(name, section)
 
     def testbed_of(self, suite: str) -> str | None:

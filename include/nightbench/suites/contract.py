@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -145,10 +145,12 @@ class Turn:
 
     benchmark: str
     step: int
+    place: str = ""
+    """Both sides go through their benchmarks in the order of this, so they stay together where one lacks some."""
 
     @classmethod
     def of(cls, message: Message) -> Self:
-        return cls(message["benchmark"], message["step"])
+        return cls(message["benchmark"], message["step"], message.get("place", ""))
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,10 @@ class Job:
     """Globs of the secret variables that a worker gets."""
     one_sample: bool = False
     """Whether a brief job needs only one sample of each case."""
+    tools: Callable[[Sequence[str]], Environment] | None = None
+    """Builds packages on the subject's Python but apart from it, so that the subject stays as it is."""
+    newest: Callable[[], Environment] | None = None
+    """In an experiment, gives the newest subject. Its checkout holds the benchmarks that every side can run."""
 
     def run_worker(
         self,
@@ -248,6 +254,8 @@ class Suite(ABC, Generic[S]):
     """Whether it exists to watch its packages' new releases, so that having no `subject` is worth a note."""
     judges_tails: ClassVar[bool] = True
     """If not, a case named after a high percentile is only shown, unless a rule says otherwise."""
+    fails_alone: ClassVar[bool] = False
+    """Whether a benchmark's failure never costs the benchmarks that come after it."""
 
     def __init__(self, name: str, settings: S) -> None:
         self.name = name
@@ -261,6 +269,15 @@ class Suite(ABC, Generic[S]):
     @abstractmethod
     def measure(self, job: Job) -> Iterator[Event]:
         """Yield each thing as soon as it is finished: an error or a kill loses only what comes later."""
+
+    def benchmarks(self, job: Job) -> Iterable[str | Omission]:
+        """The names of the selected benchmarks, and an omission for whatever can't be listed."""
+        return ()
+
+    @property
+    def can_list(self) -> bool:
+        """Whether `benchmarks` tells their names. If not, only measuring does."""
+        return type(self).benchmarks is not Suite.benchmarks
 
     def profile(self, job: Job) -> Iterator[Event]:
         """Profiles of the selected benchmarks, in a pass apart from the timing."""

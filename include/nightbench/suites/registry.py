@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from nightbench.model.errors import InputError, NightbenchError, explain
-from nightbench.suites import command, ipyparallel, joblib, kfp, taskvine, trace
+from nightbench.suites import command, ipyparallel, joblib, kfp, runner, taskvine, trace
 from nightbench.suites.contract import Event, Job, Suite, SuiteSettings
 
 BUILT_IN: dict[str, type[Suite[Any]]] = {
@@ -20,7 +20,9 @@ BUILT_IN: dict[str, type[Suite[Any]]] = {
 }
 
 DECLARED: type[Suite[Any]] = command.SUITE
-"""What any other `[suites.<name>]` table is."""
+"""What any other `[suites.<name>]` table is, unless it has a `runner`."""
+DECLARED_BY: dict[str, type[Suite[Any]]] = {"command": DECLARED, "runner": runner.SUITE}
+"""By the key that makes a table one."""
 
 
 ENTRY_POINTS = "nightbench.suites"
@@ -31,7 +33,7 @@ class _AnySettings(SuiteSettings):
 
 
 class FaultySettings(_AnySettings):
-    """Takes the place of a variant's settings that are wrong."""
+    """Takes the place of a suite's or a variant's settings that are wrong."""
 
     fault: str
 
@@ -42,6 +44,9 @@ class Unusable(Suite[SuiteSettings]):
     settings_type = _AnySettings
 
     def measure(self, job: Job) -> Iterator[Event]:
+        raise self.error
+
+    def benchmarks(self, job: Job) -> list[str]:
         raise self.error
 
     def diagnose(self, job: Job) -> str:

@@ -98,6 +98,9 @@ printf 'benchmark,value,unit\\nfetch,%s,ns\\n' $(($(date +%s%N) - start))
 """
 
 PROJECTS = {
+    "asv-runner": ((), ASV),
+    "pytest-runner": ((), BESIDE),
+    "pytest-checkout": ((), BESIDE),
     "mylib": ((), BESIDE),
     "brief": ((), BESIDE),
     "shipped": ((), PYTHON | {"mylib/benchmarks/__init__.py": "", "mylib/benchmarks/test_speed.py": PYTEST}),

@@ -13,8 +13,8 @@ from nightbench.settings.context import Context
 from nightbench.store.index import load_history
 from tests.programs import ROOT, require
 from tests.readers.samples import save
-from tests.repository import Repository
-from tests.suites.command.projects import ASV, PROJECTS
+from tests.repository import Repository, files_of
+from tests.suites.command.projects import ASV, BESIDE, PROJECTS
 
 BLOCKS = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/suites/command.md").read_text(), re.DOTALL)
 RECIPES = {
@@ -22,6 +22,9 @@ RECIPES = {
     for block in BLOCKS
     for table, name in re.findall(r"(\[suites\.([\w-]+)\].*?)(?=\n\n|\Z)", block, re.DOTALL)
 }
+for block in re.findall(r"```toml\n(.*?)```", (ROOT / "docs/suites/runners.md").read_text(), re.DOTALL):
+    name = re.search(r'runner = "(\w+)"', block)[1] + ("-checkout" if "repo =" in block else "-runner")
+    RECIPES[name] = block.replace("suites.mylib", f"suites.{name}")
 RECIPES["brief"] = RECIPES["mylib"].replace("suites.mylib", "suites.brief") + next(
     block for block in BLOCKS if block.startswith("brief_command")
 )
@@ -78,12 +81,10 @@ def test_every_recipe_has_a_project():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("suite", PROJECTS)
-def test_the_series_go_on_and_a_slowdown_is_confirmed(night, tmp_path, request, suite):
+def test_the_series_go_on_and_a_slowdown_is_confirmed(night, tmp_path, suite):
     programs, files = PROJECTS[suite]
     for program in programs:
         require(program)
-    if files is ASV:
-        request.getfixturevalue("own_home")
     project = Project(tmp_path, files)
     project.commit("Start", 20)
     assert night(suite)["verdict"] == "ok"
@@ -97,7 +98,8 @@ def test_the_series_go_on_and_a_slowdown_is_confirmed(night, tmp_path, request, 
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("own_home")
-def test_a_night_continues_a_history_that_asv_made(night, cli_process, tmp_path):
+@pytest.mark.parametrize("suite", ["asv", "asv-runner"])
+def test_a_night_continues_a_history_that_asv_made(night, cli_process, tmp_path, suite):
     project = Project(tmp_path, ASV)
     for cost in (20, 21):
         project.commit("Change", cost)
@@ -105,11 +107,30 @@ def test_a_night_continues_a_history_that_asv_made(night, cli_process, tmp_path)
     subprocess.run([require("uv"), "pip", "install", "--python", tmp_path / "asv", "asv", "virtualenv"], check=True)
     for arguments in (["machine", "--yes"], ["run", "ALL"]):
         subprocess.run([tmp_path / "asv/bin/asv", *arguments], cwd=project.folder, check=True)
-
-    save(Path("nightbench.toml"), RECIPES["asv"])
-    command = "import", project.folder / ".asv/results", "--suite", "asv"
-    testbed = re.search(r"--testbed (\S+)", cli_process(*command, "--dry-run").stdout)[1]
-    assert "Imported 2 points" in cli_process(*command, "--testbed", testbed).stdout
+    assert "Imported 2 points" in imported(cli_process, suite, project.folder / ".asv/results")
 
     project.commit("Change", 22)
-    assert (night("asv")["verdict"], lengths()) == ("ok", {3})
+    results = files_of(project.folder / ".asv/results")
+    assert (night(suite)["verdict"], lengths()) == ("ok", {3})
+    assert files_of(project.folder / ".asv/results") == results
+
+
+@pytest.mark.slow
+def test_a_night_continues_a_history_that_pytest_benchmark_made(night, cli_process, tmp_path):
+    parameters = '@pytest.mark.parametrize("n, shape", [(1, [2]), ("a b", mylib)])\n'
+    tests = f"import mylib, pytest\n{parameters}def test_fetch(benchmark, n, shape): benchmark(mylib.fetch)\n"
+    project = Project(tmp_path, BESIDE | {"benchmarks/test_speed.py": tests})
+    for cost in (20, 21):
+        project.commit("Change", cost)
+        subprocess.run([sys.executable, "-m", "pytest", "--benchmark-autosave"], cwd=project.folder, check=True)
+    assert "Imported 4 points" in imported(cli_process, "pytest-runner", project.folder / ".benchmarks")
+
+    project.commit("Change", 22)
+    assert (night("pytest-runner")["verdict"], lengths()) == ("ok", {3})
+
+
+def imported(cli_process, suite, folder):
+    save(Path("nightbench.toml"), RECIPES[suite])
+    command = "import", folder, "--suite", suite
+    testbed = re.search(r"--testbed (\S+)", cli_process(*command, "--dry-run").stdout)
+    return cli_process(*command, *(["--testbed", testbed[1]] if testbed else [])).stdout

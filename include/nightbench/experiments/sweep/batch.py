@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from platform import python_version
 
 from nightbench.analysis.steps import WORTH_NAMING
@@ -40,6 +41,7 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
         records, batch, memory = SweepRecords(context, request), Deadline(seconds), dict[str, str]()
         deadline = Deadline(suite.settings.timeout)
         bench = Bench(context, suite, request.preset, space, deadline, memory=memory, one_sample=True)
+        bench = replace(bench, newest=cache(bench.configured_subject))
         history = load_history(context.store, save=False)
         if imported := history.imported_environment(
             suite.name, records.testbed.name, bench.subjects.wanted_python or python_version()

@@ -4,6 +4,7 @@ from .allocations import tracked
 from .memory import peak_memory
 from .output import KeptOutput
 from .page_cache import ColdReads
-from .sampler import record
+from .sampler import profiled_call, record
+from .timing import Call, sample
 
-__all__ = ["ColdReads", "KeptOutput", "peak_memory", "record", "tracked"]
+__all__ = ["Call", "ColdReads", "KeptOutput", "peak_memory", "profiled_call", "record", "sample", "tracked"]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from nightbench.harness.clones import edited_files
 from nightbench.harness.git import Git
 from nightbench.model.document import digest
 from nightbench.model.errors import NightbenchError
-from nightbench.suites.command.settings import CHECKOUT, CommandSettings
+from nightbench.suites.command.settings import CommandSettings
+from nightbench.suites.project import ProjectSettings
 
 _MOST_FILES = 2000
 _LARGEST_READ = 1_000_000
@@ -18,23 +19,27 @@ _LARGEST_READ = 1_000_000
 
 def checkout_digest(settings: CommandSettings) -> str:
     """Of the command, the files and folders that it names, and the git checkout that it runs in, if any."""
-    if settings.repo and ("cwd" not in settings.model_fields_set or CHECKOUT in str(settings.cwd)):
-        return digest(settings.command, length=8)  # the rest is in the subject
     line = settings.command if isinstance(settings.command, str) else " ".join(settings.command)
     words = re.split(r"""[\s'"=;|&()<]+""", re.sub(r">+\s*\S+", "", line))  # without the files that it redirects to
-    named = [_content(path) for word in words for path in _inputs(settings, word)]
-    return digest(settings.command, named, _git_state(settings.cwd), length=8)
+    return files_digest(settings, settings.command, words, settings.result)
 
 
-def _inputs(settings: CommandSettings, word: str) -> Iterator[Path]:
+def files_digest(settings: ProjectSettings, command: object, words: Iterable[str], result: str | None = None) -> str:
+    if settings.runs_in_checkout:
+        return digest(command, length=8)  # the rest is in the subject
+    named = [_content(path) for word in words for path in _inputs(settings.cwd, word, result)]
+    return digest(command, named, _git_state(settings.cwd), length=8)
+
+
+def _inputs(cwd: Path, word: str, result: str | None) -> Iterator[Path]:
     """Only source files count in a folder, or whatever a command writes there would be a change."""
     with suppress(OSError, ValueError):
-        path = settings.cwd / word
-        if not word.strip("./") or (settings.result and path.match(settings.result)):
+        path = cwd / word
+        if not word.strip("./") or (result and path.match(result)):
             return
         if path.is_file():
             yield path
-        elif path.is_relative_to(settings.cwd):
+        elif path.is_relative_to(cwd):
             yield from sorted(each for each, _ in zip(path.rglob("*.py"), range(_MOST_FILES), strict=False))
 
 

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from nightbench.harness.caches import ENVIRONMENTS
 from nightbench.model.measurement import Measurement
-from nightbench.suites.command.settings import CHECKOUT
 from nightbench.suites.contract import IMPORTED_ENVIRONMENT, Job
+from nightbench.suites.project import CHECKOUT
 
 
-def without_made_up_paths(job: Job) -> Callable[[Measurement], Measurement]:
-    environment = job.environment.python.parents[1]
-    is_built = environment.parent.name == ENVIRONMENTS
+def plain_names(job: Job) -> Callable[[str], str]:
+    """A function that puts placeholders in place of those paths."""
     patterns = {name: _spellings(own) + re.escape(rest) for name, (own, rest) in _built_folders(job).items()}
     patterns["{scratch}"] = _spellings(job.workspace.folder) + r"(/[a-z]+-\w{8})?"
 
@@ -20,6 +19,13 @@ def without_made_up_paths(job: Job) -> Callable[[Measurement], Measurement]:
         for name, pattern in patterns.items():
             text = re.sub(pattern, name, text)
         return text
+
+    return plain
+
+
+def without_made_up_paths(job: Job) -> Callable[[Measurement], Measurement]:
+    environment, plain = job.environment.python.parents[1], plain_names(job)
+    is_built = environment.parent.name == ENVIRONMENTS
 
     def steady(found: Measurement) -> Measurement:
         parameters = {key: plain(each) if isinstance(each, str) else each for key, each in found.parameters.items()}

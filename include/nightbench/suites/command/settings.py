@@ -1,30 +1,19 @@
 """The section of a suite that is declared in nightbench.toml alone."""
 
-import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from nightbench.model.run import Preset
-from nightbench.model.section import FromEnvironment, LocalPath, absolute_path
-from nightbench.suites.contract import SubjectSettings
+from nightbench.suites.project import CHECKOUT, ProjectSettings
 
 RESULT = "{result}"
 BENCHMARKS = "{benchmarks}"
-CHECKOUT = "{checkout}"
 
 SAMPLES: dict[Preset, int] = {"smoke": 3, "nightly": 10, "full": 30}
-
-_FOR_COMPILERS = re.compile(r"\w*FLAGS|CC|CXX|FC|LD|CMAKE_ARGS|CARGO_PROFILE_\w+|GOAMD64|GOEXPERIMENT|RUSTUP_TOOLCHAIN")
-_ORDINARY = re.compile(
-    r"(\.{0,2}|\{checkout\})/[\w./:-]*|\{checkout\}|release|relwithdebinfo|minsizerel|optimi[sz]ed|production|development"
-    r"|profiling|static|shared|dynamic|native|default|enabled|disabled",
-    re.IGNORECASE,
-)
 
 
 def _command(value: object) -> object:
@@ -53,25 +42,10 @@ def arguments(command: Command, result: Path, benchmarks: Sequence[str] = ()) ->
     return [word for words in filled for word in words]
 
 
-def _repository(value: object, info: ValidationInfo) -> object:
-    if isinstance(value, str) and (value.startswith("-") or "::" in value.partition("/")[0]):
-        raise ValueError("give a git address, such as https://example.org/tool.git, or a path")
-    is_scp_like = isinstance(value, str) and re.match(r"[\w.@-]+:(?!//)", value)
-    if isinstance(value, str) and "://" in value:
-        if urlsplit(value).password and not isinstance(value, FromEnvironment):
-            raise ValueError("the address holds a password, which is a secret: set it in the environment")
-        return str(value)
-    return value if is_scp_like else absolute_path(value, info)
-
-
-class CommandSettings(SubjectSettings):
-    part_keys = ("python", "ref", "build", "env")
-
+class CommandSettings(ProjectSettings):
     command: Command
     brief_command: Command | None = None
     """Run instead in each round of a comparison."""
-    cwd: LocalPath = Field(default=Path(), validate_default=True)
-    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str] = Field(default_factory=dict)
     result: str | None = Field(default=None, min_length=1)
     """A file, folder or glob, from `cwd`, for a command that can't be told where to write."""
     higher: tuple[str, ...] = ()
@@ -79,27 +53,8 @@ class CommandSettings(SubjectSettings):
     lower: tuple[str, ...] = ()
     samples: int | None = Field(default=None, ge=1)
     warmups: int = Field(default=1, ge=0)
-    version: int = Field(default=1, ge=1)
-    """Raise it when the work changes, to start new series."""
-    repo: Annotated[str, BeforeValidator(_repository)] | None = None
-    ref: str = Field(default="HEAD", pattern=r"^[^\s:-][^\s:]*$")
-    build: str | None = Field(default=None, min_length=1)
-    """A line for the shell, run once in each commit's checkout."""
-
-    @property
-    def repository(self) -> str | None:
-        return self.repo
-
-    def parts(self) -> dict[str, str]:
-        """A suite with nothing to build rests on its history, so its `env` is no part."""
-        lacking = () if self.repo else ("ref",) if self.has_subject else ("ref", "env.")
-        return {key: value for key, value in super().parts().items() if not key.startswith(lacking)}
-
-    def build_variables(self) -> dict[str, str]:
-        return {name: value for name, value in self.env.items() if CHECKOUT not in value}
 
     def in_checkout(self, checkout: Path | None) -> Self:
-        """With the checkout's path filled in, and as the `cwd` unless that is set."""
         if checkout is None:
             return self
 
@@ -110,34 +65,16 @@ class CommandSettings(SubjectSettings):
             is_line = isinstance(given, str)
             return str(given).replace(CHECKOUT, shlex.quote(str(checkout))) if is_line else tuple(map(filled, given))
 
-        _, is_inside, below = str(self.cwd).partition(CHECKOUT)
-        is_elsewhere = "cwd" in self.model_fields_set and not is_inside
-        return self.model_copy(
-            update={
-                "command": command(self.command),
-                "brief_command": self.brief_command and command(self.brief_command),
-                "cwd": self.cwd if is_elsewhere else checkout / below.lstrip("/"),
-                "env": {name: filled(value) for name, value in self.env.items()},
-                "result": self.result and filled(self.result),
-            }
-        )
-
-    @property
-    def has_subject(self) -> bool:
-        return self.subject is not None or self.repo is not None
+        changes = {
+            "command": command(self.command),
+            "brief_command": self.brief_command and command(self.brief_command),
+            "result": self.result and filled(self.result),
+        }
+        return super().in_checkout(checkout).model_copy(update=changes)
 
     @property
     def writes_results(self) -> bool:
         return bool(self.result) or mentions(self.command, RESULT)
-
-    @property
-    def inherits_secrets(self) -> bool:
-        return self.pass_env is None and not self.repo
-
-    def secrets(self) -> set[str]:
-        """Any value of `env` may be one, unless it is a path, a compiler's option or a word that builds go by."""
-        unknown = (value for name, value in self.env.items() if not _FOR_COMPILERS.fullmatch(name))
-        return super().secrets() | {value for value in unknown if not _ORDINARY.fullmatch(value)}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -149,8 +86,6 @@ class CommandSettings(SubjectSettings):
             raise ValueError("`brief_command` is for a command that writes results; this one is timed")
         if self.brief_command and mentions(self.brief_command, RESULT) != mentions(self.command, RESULT):
             raise ValueError(f"`brief_command` must write its results as `command` does, to {RESULT} or to `result`")
-        if not self.repo and (self.build or self.ref != "HEAD"):
-            raise ValueError("`ref` and `build` need a `repo`")
         if mentions(self.command, BENCHMARKS):
             raise ValueError(f"{BENCHMARKS} belongs in `brief_command`: a night measures everything")
         return self

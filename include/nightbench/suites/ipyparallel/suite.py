@@ -1,6 +1,5 @@
 """Runs the workloads in the subject's environment. Timing and profiling each get a cluster of their own."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -9,14 +8,13 @@ from nightbench.harness.testbed import usable_cores
 from nightbench.harness.worker import Message
 from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import Measurement
-from nightbench.model.result import Note, Omission
-from nightbench.suites.contract import Event, Job, Suite, Turn
+from nightbench.model.result import Note
+from nightbench.suites.contract import Event, Job, Suite
 from nightbench.suites.ipyparallel.plan import IpyparallelCase, WorkloadSizes, one_of_each_workload, plan
 from nightbench.suites.ipyparallel.settings import IpyparallelSettings
 from nightbench.suites.ipyparallel.views import Results, engines_plot, fan_outs_table, results_table, scaling_plot
 from nightbench.suites.passes import in_passes, most_passes
-
-log = logging.getLogger(__name__)
+from nightbench.suites.python_worker import PythonWorker, time_to_hang
 
 WORKER = Path(__file__).with_name("worker")
 BRIEF_SAMPLING = {"samples": 3, "enough": 1}
@@ -57,13 +55,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
     def _events(
         self, job: Job, cases: Mapping[str, IpyparallelCase], sampling: Mapping[str, object]
     ) -> Iterator[Event]:
-        for message in self._run(job, list(cases.values()), {"sampling": sampling}):
-            if message["kind"] == "omission":
-                yield Omission.model_validate(message)
-                continue
-            if message["kind"] == "turn":
-                yield Turn.of(message)
-                continue
+        def read(message: Message) -> Iterator[Measurement]:
             case = cases[message["benchmark"]]
             for metric in case.workload.metrics:
                 if job.selection.wants(case.benchmark, metric.name):
@@ -76,6 +68,11 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
                         parameters={} if case.workload.fan_out else {"engines": self.settings.engines},
                     )
 
+        return self._worker(job, list(cases.values())).measure(sampling, read)
+
+    def benchmarks(self, job: Job) -> list[str]:
+        return [case.benchmark for case in plan(self.settings.under(job.preset), job.selection)]
+
     def profile(self, job: Job) -> Iterator[Event]:
         cases = plan(self.settings.under(job.preset), job.selection)
         if job.selection.exactly is None:
@@ -84,11 +81,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
             return
         quick = job.preset == "smoke" and job.selection.exactly is None
         profiler = Profiler(samples=100 if quick else 1000, longest=1.5 if quick else 15, waits=False, sleeps=True)
-        for message in self._run(job, cases, {"profiler": profiler.request()}):
-            if message["kind"] == "profile":
-                yield profiler.read(message)
-            elif message["failed"]:
-                yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
+        yield from self._worker(job, cases).profile(profiler)
 
     def diagnose(self, job: Job) -> str:
         packages = job.environment.subject.packages
@@ -99,16 +92,12 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
             )
         return f"ipyparallel {packages['ipyparallel'].version}"
 
-    def _run(self, job: Job, cases: list[IpyparallelCase], task: Mapping[str, object]) -> Iterator[Message]:
+    def _worker(self, job: Job, cases: list[IpyparallelCase]) -> PythonWorker:
         listed = [{"benchmark": case.benchmark, "size": case.size, **_for_the_worker(case.workload)} for case in cases]
         # The user's own IPython profiles would change what is measured.
         env = {"IPYTHONDIR": str(job.workspace.subfolder("ipython"))}
-        request = {"cases": listed, "engines": self.settings.engines, **task}
-        for message in job.run_worker(WORKER, request, env, in_turns=job.in_turns):
-            if message["kind"] != "progress":
-                yield message
-            elif not job.brief:
-                log.info("ipyparallel: %s %s", "profiling" if "profiler" in task else "measuring", message["benchmark"])
+        request = {"cases": listed, "engines": self.settings.engines}
+        return PythonWorker(self.family, job, WORKER, request, time_to_hang(self.settings.timeout), env)
 
 
 def _for_the_worker(workload: WorkloadSizes) -> dict[str, str | None]:

@@ -1,8 +1,7 @@
 """Runs the plan in the subject's environment, and turns what comes back into measurements."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,21 +9,20 @@ from pathlib import Path
 import psutil
 
 from nightbench.harness.locks import scratch_folder
-from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler, allocations_profile
+from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler, Refusal
 from nightbench.harness.testbed import usable_cores, usable_memory
 from nightbench.harness.worker import Message
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.measurement import Measurement
 from nightbench.model.os_errors import explained
-from nightbench.model.result import Note, Omission
-from nightbench.suites.contract import Event, Job, Suite, Turn
+from nightbench.model.result import Note
+from nightbench.suites.contract import Event, Job, Suite
 from nightbench.suites.joblib.plan import OPERATIONS, JoblibCase, plan
 from nightbench.suites.joblib.settings import JoblibSettings
 from nightbench.suites.joblib.tables import datasets_table, results_table, workloads_table
 from nightbench.suites.joblib.workloads import WorkloadCase, plan_workloads
 from nightbench.suites.passes import in_passes, most_passes
-
-log = logging.getLogger(__name__)
+from nightbench.suites.python_worker import PythonWorker, time_to_hang
 
 WORKER = Path(__file__).with_name("worker")
 BRIEF_SAMPLING = {"samples": 3, "enough": 0.2}
@@ -74,15 +72,11 @@ class JoblibSuite(Suite[JoblibSettings]):
 
     def _events(self, job: Job, cases: Sequence[AnyCase], sampling: Mapping[str, object]) -> Iterator[Event]:
         by_name = {case.benchmark: case for case in cases}
-        for message in self._run(job, cases, {"sampling": sampling}):
-            if message["kind"] == "measurement":
-                yield _measurement(by_name[message["benchmark"]], message)
-            elif message["kind"] == "omission":
-                yield Omission.model_validate(message)
-            elif message["kind"] == "turn":
-                yield Turn.of(message)
-            elif message["kind"] == "note":
-                yield Note(text=message["text"])
+        with self._worker(job, cases) as worker:
+            yield from worker.measure(sampling, lambda sent: [_measurement(by_name[sent["benchmark"]], sent)])
+
+    def benchmarks(self, job: Job) -> list[str]:
+        return [case.benchmark for case in self._planned(job)]
 
     def profile(self, job: Job) -> Iterator[Event]:
         cases = self._planned(job)
@@ -101,21 +95,15 @@ class JoblibSuite(Suite[JoblibSettings]):
             return on_threads if backend == "threading" else on_processes if backend else on_one_thread
 
         for profiler in dict.fromkeys(map(profiler_of, cases)):
-            its_cases = [case for case in cases if profiler_of(case) == profiler]
-            for message in self._run(job, its_cases, {"profiler": profiler.request()}):
-                if message["kind"] == "profile":
-                    yield profiler.read(message)
-                    if "refusal" in message:
+            with self._worker(job, [case for case in cases if profiler_of(case) == profiler]) as worker:
+                for event in worker.profile(profiler):
+                    yield event
+                    if isinstance(event, Refusal):
                         return
-                elif message["kind"] == "omission" and message["failed"]:
-                    yield Note(text=f"{message['benchmark']} has no profile: {message['reason']}")
 
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
-        for message in self._run(job, self._planned(job), {"profiler": {"memray": str(memray())}}):
-            if message["kind"] == "allocations":
-                yield allocations_profile(message["benchmark"], message["stacks"])
-            elif message["kind"] == "omission":
-                yield Note(text=message["reason"])
+        with self._worker(job, self._planned(job)) as worker:
+            yield from worker.allocations(memray())
 
     def diagnose(self, job: Job) -> str:
         packages = job.environment.subject.packages
@@ -133,20 +121,16 @@ class JoblibSuite(Suite[JoblibSettings]):
         asked = self.settings, job.preset, job.selection
         return [*plan(*asked), *plan_workloads(*asked)]
 
-    def _run(self, job: Job, cases: Sequence[AnyCase], task: Mapping[str, object]) -> Iterator[Message]:
+    @contextmanager
+    def _worker(self, job: Job, cases: Sequence[AnyCase]) -> Iterator[PythonWorker]:
         with self._scratch(job) as folder:
             request = {
                 "cases": [case.model_dump(mode="json") for case in cases if isinstance(case, JoblibCase)],
                 "workloads": [case.model_dump(mode="json") for case in cases if isinstance(case, WorkloadCase)],
                 "folder": str(folder),
                 "memory": min(psutil.virtual_memory().available, usable_memory()),
-                **task,
             }
-            for message in job.run_worker(WORKER, request, env=_NO_THREADS, in_turns=job.in_turns):
-                if message["kind"] != "progress":
-                    yield message
-                elif not job.brief:
-                    log.info("joblib: %s %s", "profiling" if "profiler" in task else "measuring", message["of"])
+            yield PythonWorker(self.family, job, WORKER, request, time_to_hang(self.settings.timeout), _NO_THREADS)
 
     def _scratch(self, job: Job) -> AbstractContextManager[Path]:
         """A temporary folder for the dumps, on the disk that is measured."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import ipyparallel
@@ -27,14 +27,10 @@ def main(probe: Probe) -> None:
     from .cluster import local_cluster  # it needs psutil, which came with Cluster
 
     with local_cluster(probe.request["engines"]) as cluster:
-        for case in probe.request["cases"]:
-            probe.send("progress", benchmark=case["benchmark"])
+        for case in probe.each(probe.request["cases"], itemgetter("benchmark")):
+            probe.send("progress", of=case["benchmark"])
             with probe.case(case["benchmark"]):
-                workload = _workload(cluster, case)
-                if "profiler" in probe.request:
-                    _profile(probe, cluster, case, workload)
-                else:
-                    _time(probe, cluster, case["benchmark"], workload)
+                _measure(probe, cluster, case, _workload(cluster, case))
 
 
 def _workload(cluster: LocalCluster, case: Mapping[str, Any]) -> Workload:
@@ -44,23 +40,22 @@ def _workload(cluster: LocalCluster, case: Mapping[str, Any]) -> Workload:
     return FanOut(cluster.client, case["view"], case["fan_out"], dict(list(cluster.engines.items())[: case["size"]]))
 
 
-def _time(probe: Probe, cluster: LocalCluster, benchmark: str, workload: Workload) -> None:
+def _measure(probe: Probe, cluster: LocalCluster, case: Mapping[str, Any], workload: Workload) -> None:
     calls: list[dict[str, Any]] = []
 
     def check(outcome: Outcome) -> None:
         workload.check(outcome)
         calls.append({"latency": outcome.latency(), "submit time": outcome.submit_time})
 
-    turn = partial(probe.turn, benchmark)
-    times = probe.time(workload.run, before=cluster.forget_tasks, check=check, turn=turn, **probe.request["sampling"])
-    for call, seconds in zip(calls, times["warmups"] + times["samples"], strict=True):
-        call.update(
-            {"time": seconds, "task rate": len(workload.sent) / seconds, "throughput": workload.payload / seconds}
-        )
-    probe.send("measurement", benchmark=benchmark, calls=calls)
-
-
-def _profile(probe: Probe, cluster: LocalCluster, case: Mapping[str, Any], workload: Workload) -> None:
-    cluster.forget_tasks()
-    workload.check(workload.run())
-    probe.profile(case["benchmark"], workload.run, {"client": os.getpid(), **cluster.schedulers(case["view"])})
+    processes: dict[str, int | list[int]] = {}
+    call = probe.Call(workload.run, cluster.forget_tasks, check)
+    if "profiler" in probe.request:
+        cluster.forget_tasks()  # once only, or the profiles of the schedulers would show it
+        processes = {"client": os.getpid(), **cluster.schedulers(case["view"])}
+        call = probe.Call(workload.run, check=workload.check)
+    if times := probe.measure(case["benchmark"], call, processes=processes):
+        for each, seconds in zip(calls, times["warmups"] + times["samples"], strict=True):
+            each.update(
+                {"time": seconds, "task rate": len(workload.sent) / seconds, "throughput": workload.payload / seconds}
+            )
+        probe.send("measurement", benchmark=case["benchmark"], calls=calls)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from itertools import groupby
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 def main(probe: Probe) -> None:
     gc.freeze()
     folder = Path(probe.request["folder"])
+    _empty(folder)  # of what a process that crashed has left
     trials = [Trial(probe, case, folder) for case in probe.request["cases"]]
     for dataset, of_dataset in groupby(trials, lambda trial: trial.dataset["name"]):
         probe.send("progress", of=dataset)
@@ -31,13 +33,19 @@ def main(probe: Probe) -> None:
             with suppress(ImportError):  # each trial says so
                 import_module("nibabel")  # once, not in every copy
         for _, sharing_a_file in groupby(of_dataset, lambda trial: trial.compress):
-            for trial in sharing_a_file:
+            for trial in probe.each(sharing_a_file, attrgetter("benchmark")):
                 all(probe.apart(trial.benchmark, partial(trial.guarded, step)) for step in trial.steps())
-            for file in folder.iterdir():
-                file.unlink()
+            _empty(folder)
     for family, cases in groupby(probe.request["workloads"], lambda case: case["family"]):
         probe.send("progress", of=family)
-        for case in cases:
+        for case in probe.each(cases, itemgetter("benchmark")):
             probe.apart(case["benchmark"], partial(run_workload, probe, case))
-            for each in folder.iterdir():
-                shutil.rmtree(each)
+            _empty(folder)
+
+
+def _empty(folder: Path) -> None:
+    for each in folder.iterdir():
+        if each.is_dir():
+            shutil.rmtree(each)
+        else:
+            each.unlink()

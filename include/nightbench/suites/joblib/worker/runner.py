@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import caching, datasets, parallel, room
@@ -30,26 +30,11 @@ def run_workload(probe: Probe, case: Mapping[str, Any]) -> None:
         weight = datasets.weight(workload.dataset) if workload.dataset else 0
         room.require(probe, weight, workload.writes)
         workload.set_up()
-        if "profiler" in probe.request:
-            _profile(probe, case["benchmark"], workload)
-        else:
-            _time(probe, case["benchmark"], workload, room.fits_twice(probe, weight))
-
-
-def _time(probe: Probe, benchmark: str, workload: JoblibWorkload, takes_turns: bool) -> None:
-    def turn(step: int) -> None:
-        if takes_turns:
-            probe.turn(benchmark, step)
-
-    sampling = {"samples": 1, "warmups": 0} if workload.is_first_call else probe.request["sampling"]
-    times = probe.time(workload.run, before=workload.before_each, check=workload.check, turn=turn, **sampling)
-    figures = {kind: [workload.figures(seconds) for seconds in times[kind]] for kind in ("warmups", "samples")}
-    for metric in (each["name"] for each in workload.case["metrics"]):
-        values = {kind: [call[metric] for call in calls] for kind, calls in figures.items()}
-        probe.send("measurement", benchmark=benchmark, metric=metric, **values)
-
-
-def _profile(probe: Probe, benchmark: str, workload: JoblibWorkload) -> None:
-    workload.before_each()
-    workload.check(workload.run())
-    probe.profile(benchmark, workload.run, {"process": os.getpid()}, workload.before_each)
+        call = probe.Call(workload.run, workload.before_each, workload.check)
+        if workload.is_first_call and "profiler" not in probe.request:
+            call = replace(call, warmups=0, most_samples=1)
+        if times := probe.measure(case["benchmark"], call, takes_turns=room.fits_twice(probe, weight)):
+            figures = {kind: [workload.figures(seconds) for seconds in times[kind]] for kind in times}
+            for metric in (each["name"] for each in case["metrics"]):
+                values = {kind: [each[metric] for each in calls] for kind, calls in figures.items()}
+                probe.send("measurement", benchmark=case["benchmark"], metric=metric, **values)

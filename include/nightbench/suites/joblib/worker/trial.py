@@ -6,6 +6,7 @@ import os
 import resource
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ import numpy as np
 from . import datasets, room
 
 if TYPE_CHECKING:
+    from nightbench.harness.instruments import Call
     from nightbench.harness.probe import Probe
 
 
@@ -82,8 +84,8 @@ class Trial:
 
     def time_dump(self) -> None:
         self.build()
-        sampling = self.probe.request["sampling"] if "time" in self.metrics else {"samples": 1, "warmups": 0}
-        seconds = self.probe.time(self.dump, before=self._remove_draft, turn=self._turn, **sampling)
+        call = self.probe.Call(self.dump, self._remove_draft)
+        seconds = self._measure(call if "time" in self.metrics else replace(call, warmups=0, most_samples=1))
         self.check(joblib.load(str(self.draft)))
         self.draft.replace(self.file)
         self._send("time", **seconds)
@@ -92,9 +94,8 @@ class Trial:
     def time_load(self) -> None:
         self.build()
         self.write_file()
-        sampling = self.probe.request["sampling"]
         if "cold" not in self.operation:
-            self._send("time", **self.probe.time(self.load, check=self.check, turn=self._turn, **sampling))
+            self._send("time", **self._measure(self.probe.Call(self.load, check=self.check)))
             return
         reads = self.probe.ColdReads(self.file)
 
@@ -102,7 +103,7 @@ class Trial:
             reads.confirm()
             self.check(loaded)
 
-        seconds = self.probe.time(self.load, before=reads.evict, check=check, turn=self._turn, **sampling)
+        seconds = self._measure(self.probe.Call(self.load, reads.evict, check))
         self._send("time", parameters={"cold": not reads.doubt}, **seconds)
         if reads.doubt:
             self.probe.send(
@@ -132,12 +133,11 @@ class Trial:
         self.build()
         action = self.dump if "dump" in self.operation else self.load
         before = self.probe.ColdReads(self.file).evict if "cold" in self.operation else self._remove_draft
-        action()
-        self.probe.profile(self.benchmark, action, {"process": os.getpid()}, before)
+        self._measure(self.probe.Call(action, before))
 
-    def _turn(self, step: int) -> None:
-        if room.fits_twice(self.probe, datasets.weight(self.dataset)):
-            self.probe.turn(self.benchmark, step)
+    def _measure(self, call: Call) -> dict[str, list[float]]:
+        takes_turns = room.fits_twice(self.probe, datasets.weight(self.dataset))
+        return self.probe.measure(self.benchmark, call, takes_turns=takes_turns) or {}
 
     def _send(self, metric: str, **fields: object) -> None:
         if metric in self.metrics:

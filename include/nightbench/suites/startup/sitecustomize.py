@@ -1,4 +1,4 @@
-"""Loaded by every Python that a command starts under a subject, so that imports find the subject's packages first.
+"""Loaded by every Python that a suite starts under a subject, so that imports find the subject's packages first.
 
 Benchmarks usually run in a checkout, which pytest and `python -m` put first on the path. Both sides of a comparison
 would then import the checkout, and every regression would look like noise. Standard library only.
@@ -6,6 +6,7 @@ would then import the checkout, and every regression would look like noise. Stan
 
 from __future__ import annotations
 
+import os
 import site
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
@@ -13,13 +14,19 @@ from importlib.machinery import ModuleSpec, PathFinder
 # Careless wheels install these names too, and they must not hide the benchmarks themselves.
 LOCAL = {"bench", "benches", "benchmark", "benchmarks", "conftest", "examples", "scripts", "test", "tests", "utils"}
 
+# A runner names the folders of a built checkout, if any, and counts editable installs too.
+_OF_A_RUNNER = os.environ.get("SUBJECT_FOLDERS")
+FOLDERS = site.getsitepackages()
+if _OF_A_RUNNER is not None:
+    FOLDERS = [each for each in (*_OF_A_RUNNER.split(os.pathsep), *FOLDERS, *sys.path) if each]
+
 
 class SubjectFirst:
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if path is not None or name in LOCAL or name in getattr(sys, "stdlib_module_names", ()):
             return None
-        spec = PathFinder.find_spec(name, site.getsitepackages())
+        spec = PathFinder.find_spec(name, FOLDERS)
         return spec if spec and spec.origin else None
 
 

@@ -1,0 +1,158 @@
+"""Lists the benchmarks under the subject, and has the worker measure those that are asked for."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler
+from nightbench.model.document import digest
+from nightbench.model.errors import InputError
+from nightbench.model.profile import Profile
+from nightbench.model.result import Omission
+from nightbench.model.units import count
+from nightbench.suites.contract import Event, Job
+from nightbench.suites.passes import in_passes, most_passes
+from nightbench.suites.project import STARTUP, ProjectSuite, commit_measured, variables_for
+from nightbench.suites.python_worker import PythonWorker
+from nightbench.suites.runner.listing import Listing
+from nightbench.suites.runner.settings import RunnerSettings
+
+WORKER = Path(__file__).with_name("worker")
+TOOLS = {"asv": ("asv-runner>=0.3.2,<0.4", "pympler"), "pytest": ("pytest>=8", "pytest-benchmark<6", "pytest-codspeed")}
+"""What each runner brings. The worker relies on the insides of those with an upper limit."""
+
+_IN_A_ROUND = {"samples": 10, "enough": 0.05}
+_AT_NIGHT, _ENOUGH_IN_A_PASS = 30, 0.5
+
+
+class RunnerSuite(ProjectSuite[RunnerSettings]):
+    settings_type = RunnerSettings
+    description = "Your own asv or pytest benchmarks, from nightbench.toml"
+    fails_alone = True
+
+    def measure(self, job: Job) -> Iterator[Event]:
+        from nightbench.suites.runner.series import measurement_of
+
+        yield from commit_measured(self.settings, job)
+        with self._chosen(job) as (worker, names, lacking):
+            yield from lacking
+            omitted: set[str] = set()
+
+            def one_pass(sampling: Mapping[str, object]) -> Iterator[Event]:
+                again = replace(worker, done=omitted)
+                for event in again.measure(
+                    sampling, lambda sent: [measurement_of(names[sent["benchmark"]], sent, self.settings, job)]
+                ):
+                    omitted.update([event.benchmark] if isinstance(event, Omission) else [])
+                    yield _renamed(event, names)
+
+            if names and job.brief:
+                yield from one_pass(_IN_A_ROUND)
+            elif names:
+                yield from in_passes(
+                    _AT_NIGHT,
+                    lambda _, samples: one_pass({"samples": samples, "enough": _ENOUGH_IN_A_PASS}),
+                    most_passes(job.preset),
+                )
+
+    def benchmarks(self, job: Job) -> list[str | Omission]:
+        with self._chosen(job) as (_, names, lacking):
+            return [*names.values(), *lacking]
+
+    def profile(self, job: Job) -> Iterator[Event]:
+        """Only to explain a slowdown: a suite may have thousands of benchmarks."""
+        if job.selection.exactly:
+            with self._chosen(job) as (worker, names, _):
+                profiler = Profiler(samples=800, longest=10, waits=True, native=SEES_NATIVE_FRAMES)
+                yield from (_renamed(each, names) for each in worker.profile(profiler))
+
+    def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
+        with self._chosen(job) as (worker, names, _):
+            yield from (_renamed(each, names) for each in worker.allocations(memray()))
+
+    def benchmarks_version(self) -> str:
+        from nightbench.suites.command.checkout import files_digest
+
+        return files_digest(self.settings, self.settings.benchmarks, self.settings.arguments)
+
+    def diagnose(self, job: Job) -> str:
+        found = self.benchmarks(job)
+        if failed := [each for each in found if isinstance(each, Omission) and each.failed]:
+            raise InputError(f"{failed[0].benchmark}: {failed[0].reason}")
+        return f"{self.settings.runner} has {count(sum(isinstance(each, str) for each in found), 'benchmark')}"
+
+    def in_checkout(self, job: Job) -> RunnerSettings:
+        """Every side runs the benchmarks of the newest checkout."""
+        own = super().in_checkout(job)
+        if job.newest and self.settings.runs_in_checkout:
+            return own.model_copy(
+                update={"cwd": self.settings.in_checkout(job.newest().checkout or job.environment.checkout).cwd}
+            )
+        return own
+
+    @contextmanager
+    def _chosen(self, job: Job) -> Iterator[tuple[PythonWorker, dict[str, str], list[Omission]]]:
+        """A worker for the selected benchmarks, their names in the series by its own, and why any may be lacking."""
+        from nightbench.readers.reading import tidy
+        from nightbench.suites.command.identity import plain_names
+
+        settings, job = self.ready(job)
+        if isinstance(settings.benchmarks, str) and not settings.paths:
+            raise InputError(f"There is no {settings.cwd / settings.benchmarks}: correct suites.{self.name}.benchmarks")
+        assert job.tools
+        tools = job.tools(TOOLS[settings.runner])  # it stays in the cache for as long as this refers to it
+        request = {
+            "runner": settings.runner,
+            "tools": str(tools.site_packages),
+            "cwd": str(settings.cwd),
+            "arguments": settings.arguments,
+            "paths": [str(each) for each in settings.paths],
+            "checkout": job.environment.checkout and str(job.environment.checkout),
+            # An older subject may lack what only some of the benchmarks import.
+            "forgives": job.brief or job.selection.exactly is not None,
+        }
+        worker = PythonWorker(self.family, job, WORKER, request, settings.benchmark_timeout, _variables(settings, job))
+        listing, plain = self._listing(worker), plain_names(job)
+        if not listing.benchmarks and not any(each.failed for each in listing.unlisted):
+            why = "".join(f" ({each.benchmark}: {each.reason})" for each in listing.unlisted[:1])
+            raise InputError(
+                f"{settings.runner} finds no benchmarks in {' '.join(settings.arguments)}, from {settings.cwd}{why}: "
+                f"correct suites.{self.name}.benchmarks"
+            )
+        exactly = job.selection.exactly and {name for name, _ in job.selection.exactly}
+        every = {each.name: plain(tidy(each.name)) for each in listing.benchmarks}
+        names = {
+            own: name for own, name in every.items() if (name in exactly if exactly else job.selection.wants(name))
+        }
+        wanted = {each.name: each.address for each in listing.benchmarks if each.name in names}
+        yield replace(worker, request={**request, "wanted": wanted}), names, listing.lacking(job.selection, names)
+
+    def _listing(self, worker: PythonWorker) -> Listing:
+        """A workspace lists each subject's benchmarks once."""
+        environment = worker.job.environment
+        key = digest(worker.request, worker.env, environment.python, [each.record.id for each in environment.builds])
+        if not (file := worker.job.workspace.folder / f"benchmarks-{key}.json").exists():
+            file.write_text(Listing.of(worker.messages({})).model_dump_json())
+        return Listing.model_validate_json(file.read_bytes())
+
+
+def _renamed(event: Event, names: Mapping[str, str]) -> Event:
+    if isinstance(event, Omission | Profile):
+        return event.but(benchmark=names.get(event.benchmark, event.benchmark))
+    return event
+
+
+def _variables(settings: RunnerSettings, job: Job) -> dict[str, str]:
+    own = [each for each in settings.env.get("PYTHONPATH", "").split(os.pathsep) if each]
+    # With one seed for every process, the order of a set would favour one side in every round.
+    variables = {"PYTHONHASHSEED": "random", "PYTHONDONTWRITEBYTECODE": "1"}
+    if checkout := job.environment.checkout:
+        own = own or [str(each) for each in (checkout / "src", checkout) if each.is_dir()]
+        # A checkout is not compiled yet, and its build must stay as it is.
+        variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(job.workspace.folder / "bytecode")}
+    if settings.runner == "asv":
+        variables |= {"ASV": "true", "ASV_CONF_DIR": str(settings.cwd)}
+    paths = {"PYTHONPATH": [str(STARTUP), *own], "SUBJECT_FOLDERS": own if checkout else []}
+    return variables | variables_for(settings, job) | {name: os.pathsep.join(each) for name, each in paths.items()}

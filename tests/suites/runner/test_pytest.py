@@ -1,0 +1,130 @@
+"""Benchmarks that were written for pytest-benchmark or pytest-codspeed."""
+
+import pytest
+
+from tests.repository import files_of
+
+USUAL = """
+import gc, time, pytest
+from mylib import log
+from pytest_codspeed import BenchmarkFixture
+
+@pytest.fixture(scope="session")
+def data():
+    log("made"); yield [3, 1, 2]; log("dropped")
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_sort(benchmark: BenchmarkFixture, data, reverse):
+    benchmark.extra_info["anything"] = benchmark.name
+    assert benchmark(sorted, data, reverse=reverse)[0] == (3 if reverse else 1)
+    assert benchmark.stats["median"] > 0
+
+class TestInAClass:
+    @pytest.mark.benchmark(group="g", disable_gc=True, timer=iter(range(0, 10**9, 5)).__next__)
+    def test_options(self, benchmark):
+        assert benchmark.pedantic(gc.isenabled, rounds=2) is False
+
+def test_pedantic(benchmark):
+    seen = []
+    def setup():
+        seen.append("s"); return ([7],), {}
+    found = benchmark.pedantic(list.pop, setup=setup, teardown=seen.append, rounds=45, warmup_rounds=2)
+    assert (found, seen) == (7, ["s", []] * 47)
+
+def test_iterations(benchmark):
+    seen = []
+    benchmark.pedantic(seen.append, args=(1,), rounds=2, iterations=5)
+    assert len(seen) == 11
+
+@pytest.mark.benchmark(max_rounds=9)
+def test_marked(data): time.sleep(0.005)
+
+def test_codspeed(codspeed_benchmark):
+    @codspeed_benchmark
+    def _(): time.sleep(0.005)
+
+def test_ordinary(): log("ordinary")
+"""
+OPTIONS = (
+    "[pytest]\naddopts = --benchmark-disable --benchmark-skip --benchmark-autosave --junitxml=out.xml --strict-markers"
+)
+
+
+def test_they_run_unchanged_and_other_tests_do_not(library):
+    library.add({"benchmarks/test_it.py": USUAL, "pytest.ini": OPTIONS})
+    library.commit("Start", "")
+    library.declare("pytest")
+    before = files_of(library.folder)
+    measured, omitted = library.measure()
+    found = {name.removeprefix("benchmarks/test_it.py::"): each for name, each in measured.items()}
+    assert (omitted, len(found), library.logged) == ({}, 7, ["made", "dropped"])
+    assert found["test_sort[True]"].parameters == {"reverse": True}
+    assert found["TestInAClass::test_options"].samples == (5, 5)
+    assert min(found["test_marked"].value, found["test_codspeed"].value) >= 0.005
+    assert files_of(library.folder) == before
+
+
+TROUBLE = """
+import os, time, pytest
+def test_raises(benchmark): benchmark({}.pop, "lost")
+def test_crashes(benchmark): benchmark(os.abort)
+def test_hangs(benchmark): benchmark(time.sleep, 600)
+def test_is_wrong(benchmark): assert benchmark(int) == 1
+def test_lacks_a_fixture(benchmark, absent): pass
+@pytest.mark.skip(reason="not today")
+def test_skipped(benchmark): pass
+def test_idle(benchmark): pass
+def test_is_fine(benchmark): benchmark(int)
+"""
+
+
+def test_a_test_or_a_file_loses_only_itself(library):
+    files = {
+        "a_broken": "import absent  # a benchmark",
+        "b_ordinary": "import absent",
+        "c_fatal": "import os; os.abort()",
+        "trouble": TROUBLE,
+    }
+    library.add({f"benchmarks/test_{name}.py": text for name, text in files.items()})
+    library.declare("pytest", 'benchmarks = ["benchmarks", "-x"]\nbenchmark_timeout = "4s"')
+    measured, omitted = library.measure()
+    assert list(measured) == ["benchmarks/test_trouble.py::test_is_fine"]
+    expected = {
+        "a_broken.py": (True, "ModuleNotFoundError: No module named 'absent'"),
+        "b_ordinary.py": (False, "No module named 'absent'"),
+        "c_fatal.py": (True, "killed by signal 6"),
+        "raises": (True, "KeyError: 'lost'"),
+        "crashes": (True, "killed by signal 6"),
+        "hangs": (True, "It hung"),
+        "is_wrong": (True, "assert 0 == 1"),
+        "lacks_a_fixture": (True, "fixture 'absent' not found"),
+        "skipped": (False, "not today"),
+        "idle": (False, "never calls"),
+    }
+    found = {name.rpartition("test_")[2]: each for name, each in omitted.items()}
+    assert {name: each.failed for name, each in found.items()} == {name: each[0] for name, each in expected.items()}
+    assert {name: each.reason for name, each in found.items() if expected[name][1] not in each.reason} == {}
+
+
+WHERE = "import mylib.core\ndef test_it(benchmark): mylib.log(__file__, mylib.core.__file__); benchmark(int)\n"
+
+
+@pytest.mark.parametrize("mode", ["prepend", "importlib"])
+@pytest.mark.parametrize("file", ["benchmarks/test_it.py", "mylib/tests/test_it.py", "mylib/core/test_it.py"])
+def test_the_benchmarks_come_from_their_folder_and_the_code_from_the_subject(library, file, mode):
+    packages = dict.fromkeys(["conftest.py", "mylib/conftest.py", "mylib/core/__init__.py"], "")
+    library.add({**packages, file: WHERE, file.replace("test_it", "__init__"): ""})
+    library.declare("pytest", f'benchmarks = ["{file.rpartition("/")[0]}", "--import-mode={mode}"]')
+    measured, omitted = library.measure()
+    assert (list(measured), omitted) == ([f"{file}::test_it"], {})
+    benchmark, code = library.logged[0].split()
+    assert (benchmark, "/site-packages/" in code) == (str(library.folder / file), True)
+
+
+def test_code_under_test_that_came_from_the_checkout_fails_the_benchmark(library):
+    redirect = "import mylib, os\nmylib.__path__.insert(0, os.path.abspath('mylib'))"
+    library.add({"conftest.py": redirect, "mylib/core.py": "", "benchmarks/test_it.py": WHERE})
+    library.declare("pytest")
+    measured, omitted = library.measure()
+    assert measured == {}
+    assert "both sides would measure the same code" in omitted["benchmarks/test_it.py::test_it"].reason
