@@ -117,6 +117,7 @@ def test_a_variant_is_compared_with_its_suite(library, runner):
 @both_runners
 def test_a_sweep_runs_todays_benchmarks_on_old_commits(library, runner, cli):
     first = library.commit("Start", FAST)
+    library.commit("Comment", FAST + "# no more")
     culprit = library.commit("Dawdle", SLOW)
     add_benchmarks(library, runner)
     library.commit("Add benchmarks", SLOW)
@@ -138,7 +139,8 @@ def test_bad_settings_fail_their_own_suite_alone(library, runner):
     }
     tables = [f"[suites.{name}]\n{common}\n{more}" for name, (more, _) in faults.items()]
     Path("nightbench.toml").write_text("\n".join([*tables, '[suites.fine]\ncommand = "true"']))
-    suites = {each.suite: each for each in nightbench.run_suites([*faults, "fine"]).suites}
+    summary = nightbench.run_suites([*faults, "fine"])
+    suites = {name: summary.suites[name] for name in [*faults, "fine"]}
     assert suites.pop("fine").status == "ok"
     assert {name: (each.status, faults[name][1] in each.reason) for name, each in suites.items()} == dict.fromkeys(
         faults, ("failed", True)

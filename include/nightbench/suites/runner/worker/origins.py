@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,6 @@ class Origins:
         self._startup = import_module("sitecustomize")
         self._claimed: dict[str, Path] = {}
         self._checked: set[str] = set()
-        sys.meta_path.insert(0, self)
 
     def claim(self, path: Path) -> None:
         """Have this module of benchmarks, or this folder of them, imported from where it is."""
@@ -37,16 +37,20 @@ class Origins:
                 break
             packages.insert(0, folder)
         names = [each.name for each in packages]
+        sys.meta_path[:] = [self, *(each for each in sys.meta_path if each is not self)]
         for depth, folder in enumerate(packages, start=1):
             if _OF_BENCHMARKS & {*names[:depth]}:
                 self._claimed[".".join(names[:depth])] = folder.parent
+            elif self._startup.SubjectFirst.find_spec(names[0]):
+                with suppress(ImportError):  # collecting it will say so
+                    import_module(".".join(names[:depth]))  # or pytest's `importlib` mode would take it from `cwd`
         if path.is_file() and path.stem != "__init__":
             self._claimed[".".join([*names, path.stem])] = path.parent
-        if names and names[0] not in self._claimed and self._startup.SubjectFirst.find_spec(names[0]):
-            import_module(names[0])  # or pytest's `importlib` mode would take it from the benchmarks' folder
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, [str(self._claimed[name])]) if name in self._claimed else None
+        """It asks the other finders, since pytest's is the one that rewrites assertions."""
+        others = [each for each in sys.meta_path if each is not self] if name in self._claimed else []
+        return next(filter(None, (each.find_spec(name, [str(self._claimed[name])], None) for each in others)), None)
 
     def check(self) -> None:
         """Raise if a module has come from `cwd` although the subject has its own."""
@@ -54,17 +58,20 @@ class Origins:
             file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
             if isinstance(file, str) and file.startswith(f"{self._cwd}/") and (own := self._own(name, Path(file))):
                 raise WrongOrigin(
-                    f"{name} was imported from {file}, and not the subject's {own}, so both sides would measure "
+                    f"{name} was imported from {file}, and not from the subject's {own}, so both sides would measure "
                     "the same code. Take that folder off Python's path"
                 )
             self._checked.add(name)
 
     def _own(self, name: str, file: Path) -> Path | None:
-        """The subject's copy of the module, if that is another file."""
+        """Where the subject has the module or its package, if that is another place."""
         parts = name.split(".")
         is_exempt = _OF_BENCHMARKS & {*parts} or parts[0] in self._startup.LOCAL or parts[-1] == "conftest"
         if is_exempt or name in self._claimed or (len(parts) == 1 and file.stem != "__init__"):
             return None
+        top = self._startup.SubjectFirst.find_spec(parts[0])
+        if top and not file.is_relative_to(Path(top.origin).parent):
+            return Path(top.origin).parent
         below = Path(*parts, file.name) if file.stem == "__init__" else Path(*parts[:-1], file.name)
         copies = [Path(folder, below) for folder in self._startup.FOLDERS]
         copies += [self._checkout / file.relative_to(self._cwd)] if self._checkout else []
