@@ -167,7 +167,7 @@ def test_the_report_tab_follows_a_night_each_log_ends_with_its_outcome_and_mista
             "gated": r"Measured \d series of 1 benchmark",
             "analyse": r"Judged \d series. No news",
             "confirm": "No experiment ran",
-            "report": "No regression found.* Report: ",
+            "report": "This is the first run, so there is nothing to compare yet. Report: ",
             "notify": "Corrected: .* went by mail to |ok: no regression” went by mail to ",
             "verdict": "The night is ok",
         }.items():
