@@ -1,7 +1,7 @@
 """Runs `asv continuous` and `nightbench compare --no-cause` in turn, on a project with an asv suite.
 
-The clone's last commit must slow the benchmark that `--slowed` names, and no other. asv runs with its defaults, and builds
-with pip. Each tool has one untimed run first, so that neither is charged for making its environments.
+The clone's last commit must slow the benchmark that `--slowed` names, and no other. asv runs with its defaults.
+Each tool has one untimed run first, so that neither is charged for making its environments.
 """
 
 import argparse
@@ -41,7 +41,8 @@ def with_asv(folder: Path, *options: str) -> Trial:
     if not re.search(r"BENCHMARKS NOT SIGNIFICANTLY CHANGED|PERFORMANCE (DE|IN)CREASED", said):
         sys.exit(f"asv came to no verdict:\n{said}")
     rows = re.findall(r"^\| ([+-]) +\|.*\| (\S.*?) *\|$", said, re.MULTILINE)
-    return Trial(seconds, *({name for mark, name in rows if mark == wanted} for wanted in "+-"))
+    worse, better = ({name for mark, name in rows if mark == wanted} for wanted in "+-")
+    return Trial(seconds, worse, better)
 
 
 def with_nightbench(folder: Path, budget: float) -> Trial:

@@ -55,8 +55,9 @@ def compare(
         began = datetime.now(UTC)
         benches = [Bench(context, each, preset, space, Deadline(each.settings.timeout)) for each in suites]
         sides = _with_their_pythons([_built(side, bench) for side, bench in zip(named, benches, strict=True)])
-        newest = sides[1].environment
-        sides = [BuiltSubject(replace(each.bench, newest=lambda: newest), each.environment) for each in sides]
+        if suites[0].family == suites[1].family:
+            newest = sides[1].environment
+            sides = [BuiltSubject(replace(each.bench, newest=lambda: newest), each.environment) for each in sides]
         start, deadline = time.monotonic(), Deadline(analysis.budget if budget is None else budget)
         old, new = _until(deadline, sides)
         policy = compare_policy(minimum_effect or analysis.minimum_effect)

@@ -19,6 +19,9 @@ from nightbench.suites.contract import Event, Job, Turn
 
 log = logging.getLogger(__name__)
 
+_FOR_A_PREPARATION = 10
+"""In timeouts. A module may build the data of all its benchmarks when it is imported."""
+
 
 def time_to_hang(suite_timeout: float) -> float:
     """The seconds after which a built-in benchmark counts as hanging. The largest take minutes."""
@@ -83,6 +86,9 @@ class PythonWorker:
                 yield {"kind": "omission", "benchmark": name, "reason": reason, "failed": True}
                 done.append(name)
 
+    def _timeout_of(self, begun: Message) -> float:
+        return float(begun["timeout"] or self.timeout * (_FOR_A_PREPARATION if begun["is_preparation"] else 1))
+
     def _one_process(
         self, request: Mapping[str, object], under_way: list[Message], done: list[str]
     ) -> Iterator[Message]:
@@ -96,7 +102,7 @@ class PythonWorker:
             env=self.env,
             in_turns=True,  # also outside a round, where the turns show that it is alive
             pass_env=job.pass_env,
-            patience=lambda: (under_way[-1]["timeout"] or self.timeout) if under_way else None,
+            patience=lambda: self._timeout_of(under_way[-1]) if under_way else None,
         )
         with closing(sent):
             for message in sent:

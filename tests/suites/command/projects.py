@@ -100,7 +100,7 @@ printf 'benchmark,value,unit\\nfetch,%s,ns\\n' $(($(date +%s%N) - start))
 PROJECTS = {
     "asv-runner": ((), ASV),
     "pytest-runner": ((), BESIDE),
-    "pytest-checkout": ((), BESIDE),
+    "pytest-checkout": (("make",), BESIDE | {"Makefile": "extensions:\n"}),
     "mylib": ((), BESIDE),
     "brief": ((), BESIDE),
     "shipped": ((), PYTHON | {"mylib/benchmarks/__init__.py": "", "mylib/benchmarks/test_speed.py": PYTEST}),

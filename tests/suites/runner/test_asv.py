@@ -85,6 +85,10 @@ class FBadCache:
     def setup_cache(self): raise OSError("no data")
     def time_one(self): pass
     def time_two(self): pass
+class FHangingCache:
+    timeout = 1
+    def setup_cache(self): time.sleep(600)
+    def time_one(self): pass
 class GSkips:
     params = [1, 2, 3, 4]
     def setup(self, n):
@@ -117,6 +121,8 @@ def test_a_benchmark_or_a_module_loses_only_itself(library):
         "trouble.track_e_nothing": "returned None",
         "trouble.track_e_endless": "the value inf",
         "trouble.FBadCache.time_one": "OSError: no data",
+        "The setup_cache at trouble:17": "It hung",
+        "trouble.FHangingCache.time_one": "setup_cache has failed",
         "trouble.FBadCache.time_two": "setup_cache has failed",
     }
     failed = {name: each.reason for name, each in omitted.items() if each.failed}

@@ -17,7 +17,7 @@ class RunnerSettings(ProjectSettings):
     benchmarks: Argument | Annotated[tuple[Argument, ...], Field(min_length=1)] = "benchmarks"
     """A folder, from `cwd`. For pytest, also a list of its arguments."""
     benchmark_timeout: Duration = Field(default=60, gt=0)
-    """For one step of a benchmark that has no timeout of its own: an import, its set-up, or a call."""
+    """For one step of a benchmark that has no timeout of its own: its set-up, or a call."""
 
     @property
     def arguments(self) -> tuple[str, ...]:

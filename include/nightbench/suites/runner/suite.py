@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler
+from nightbench.harness.subjects import UvFailed
 from nightbench.model.document import digest
-from nightbench.model.errors import InputError
+from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.profile import Profile
 from nightbench.model.result import Omission
 from nightbench.model.units import count
@@ -95,14 +96,14 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
     @contextmanager
     def _chosen(self, job: Job) -> Iterator[tuple[PythonWorker, dict[str, str], list[Omission]]]:
         """A worker for the selected benchmarks, their names in the series by its own, and why any may be lacking."""
-        from nightbench.readers.reading import tidy
-        from nightbench.suites.command.identity import plain_names
-
         settings, job = self.ready(job)
         if isinstance(settings.benchmarks, str) and not settings.paths:
             raise InputError(f"There is no {settings.cwd / settings.benchmarks}: correct suites.{self.name}.benchmarks")
         assert job.tools
-        tools = job.tools(TOOLS[settings.runner])  # it stays in the cache for as long as this refers to it
+        try:
+            tools = job.tools(TOOLS[settings.runner])  # it stays in the cache for as long as this refers to it
+        except UvFailed as error:
+            raise NightbenchError(f"What the {settings.runner} runner needs could not be installed. {error}") from None
         request = {
             "runner": settings.runner,
             "tools": str(tools.site_packages),
@@ -114,27 +115,27 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
             "forgives": job.brief or job.selection.exactly is not None,
         }
         worker = PythonWorker(self.family, job, WORKER, request, settings.benchmark_timeout, _variables(settings, job))
-        listing, plain = self._listing(worker), plain_names(job)
+        listing = self._listing(worker)
         if not listing.benchmarks and not any(each.failed for each in listing.unlisted):
             why = "".join(f" ({each.benchmark}: {each.reason})" for each in listing.unlisted[:1])
             raise InputError(
                 f"{settings.runner} finds no benchmarks in {' '.join(settings.arguments)}, from {settings.cwd}{why}: "
                 f"correct suites.{self.name}.benchmarks"
             )
-        exactly = job.selection.exactly and {name for name, _ in job.selection.exactly}
-        every = {each.name: plain(tidy(each.name)) for each in listing.benchmarks}
-        names = {
-            own: name for own, name in every.items() if (name in exactly if exactly else job.selection.wants(name))
-        }
-        wanted = {each.name: each.address for each in listing.benchmarks if each.name in names}
-        yield replace(worker, request={**request, "wanted": wanted}), names, listing.lacking(job.selection, names)
+        chosen = listing.chosen(job.selection)
+        worker = replace(worker, request={**request, "wanted": {each.own_name: each.address for each in chosen}})
+        yield worker, {each.own_name: each.name for each in chosen}, listing.lacking(job.selection)
 
     def _listing(self, worker: PythonWorker) -> Listing:
         """A workspace lists each subject's benchmarks once."""
+        from nightbench.readers.reading import tidy
+        from nightbench.suites.command.identity import plain_names
+
         environment = worker.job.environment
         key = digest(worker.request, worker.env, environment.python, [each.record.id for each in environment.builds])
         if not (file := worker.job.workspace.folder / f"benchmarks-{key}.json").exists():
-            file.write_text(Listing.of(worker.messages({})).model_dump_json())
+            plain = plain_names(worker.job)
+            file.write_text(Listing.of(worker.messages({}), lambda name: plain(tidy(name))).model_dump_json())
         return Listing.model_validate_json(file.read_bytes())
 
 

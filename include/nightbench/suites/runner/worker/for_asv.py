@@ -81,9 +81,9 @@ class AsvSuite:
                     self._unlisted(f"{name}.{key}".lstrip("."), error)
 
     def measure(self, name: str, address: dict[str, Any]) -> None:
-        if not (benchmark := self._found(address["module"], address["key"], address["method"])) or name not in (
-            names := _names(benchmark)
-        ):
+        with self.probe.watched(name, is_preparation=True):
+            benchmark = self._found(address["module"], address["key"], address["method"])
+        if name not in (names := _names(benchmark) if benchmark else []):
             raise LookupError("its name is not the same in every process: give its parameters a steady repr")
         benchmark.set_param_idx(names.index(name))
         folder = self._cache_folder(name, benchmark) if benchmark.setup_cache_key else tempfile.mkdtemp()
@@ -121,13 +121,13 @@ class AsvSuite:
             os.chdir(folder)
             Path(_CACHE).write_bytes(pickle.dumps(benchmark.do_setup_cache()))
 
-        if (key := benchmark.setup_cache_key) in self.caches:
-            if not self.caches[key]:
-                raise RuntimeError("its setup_cache has failed for an earlier benchmark")
-            return self.caches[key]
-        folder = tempfile.mkdtemp()
-        with self.probe.watched(name, benchmark.setup_cache_timeout or benchmark.timeout, is_preparation=True):
-            self.caches[key] = folder if self.probe.apart(name, make) else None
+        key = f"The setup_cache at {benchmark.setup_cache_key}"
+        if self.probe.is_done(key) or self.caches.get(key, "") is None:
+            raise RuntimeError("its setup_cache has failed")
+        if key not in self.caches:
+            folder = tempfile.mkdtemp()
+            with self.probe.watched(key, benchmark.setup_cache_timeout or benchmark.timeout, is_preparation=True):
+                self.caches[key] = folder if self.probe.apart(name, make) else None
         return self.caches[key]
 
     def _measure(self, name: str, benchmark: Any, folder: str) -> None:
