@@ -22,6 +22,7 @@ from nightbench.model.errors import NightbenchError, TimedOut
 from nightbench.model.experiment import Case, Comparison, Experiment, OneSided
 from nightbench.model.measurement import Metric
 from nightbench.model.reproduction import command_for
+from nightbench.model.result import Omission
 from nightbench.model.rounds import SIDES
 from nightbench.model.units import change, count
 from nightbench.suites.contract import Selection
@@ -57,8 +58,8 @@ class SideBySide:
         self.pair = BenchPair(self.bench, [lambda: base, lambda: head], self.not_before)
         # Ready-made interpreters are more than their pins, so a search must not take these rounds for its own.
         self.pairing = Pairing(self.pair, (self.logbook if self.were_built else Logbook()).of(old.pins, new.pins))
-        self.notes: dict[str, str | None] = {}
-        """Each with the benchmark that it is about, if any."""
+        self.notes: dict[str, Omission | None] = {}
+        """Each with the omission that it tells of, if any."""
         self.one_sided: dict[Case, OneSided] = {}
         self._explained: set[Case] = set()
 
@@ -136,7 +137,7 @@ class SideBySide:
             )
         for name, omissions in zip(SIDES, pairing.log.rounds[-1].omissions, strict=True):
             for each in omissions:
-                self._note(f"{each.benchmark} did not run on the {name}: {each.reason}", each.benchmark)
+                self._note(f"{each.benchmark} did not run on the {name}: {each.reason}", each)
         if pairing.cases and (rounds := len(pairing.log.rounds)) % 10 == 1:
             decided, cases = len(pairing.cases) - len(pairing.waiting), count(len(pairing.cases), "comparison")
             log.info("Round %d: %d of %s decided", rounds, decided, cases)
@@ -172,7 +173,7 @@ class SideBySide:
             if not each.pairs and case not in broken and len(sides := {*chain(*each.misses)}) == 1:
                 side = "head" if "base" in sides else "base"
                 self.one_sided[case] = OneSided(
-                    benchmark=case[0], metric=case[1], side=side, lacking=self._lacking_on_the_base(each)
+                    benchmark=case[0], metric=case[1], side=side, reason=self._why_one_sided(each)
                 )
             if (earlier := pairing.change_with_replaced_builds(each)) and each.outcome != earlier.verdict:
                 why = "".join(f" {found}." for found in pairing.toolchain_changes)
@@ -183,8 +184,7 @@ class SideBySide:
             each.case for each in comparisons[:1]
         ]
         old, new = self.base.environment.subject, self.head.environment.subject
-        told_as_new = {each.benchmark for each in self.one_sided.values() if each.lacking}
-        notes = [text for text, benchmark in self.notes.items() if benchmark not in told_as_new]
+        notes = [text for text, about in self.notes.items() if not (about and self._is_told_as_one_sided(about))]
         return self.experiment.but(
             comparisons=tuple(comparisons),
             one_sided=tuple(self.one_sided.values()),
@@ -193,13 +193,19 @@ class SideBySide:
             command=command_for(compare_words(self.bench, new, old.pins, new.pins), shown) if shown else "",
         )
 
-    def _lacking_on_the_base(self, case: PairedCase) -> str | None:
-        """Where a failure may come from another benchmark's crash, it does not show that this one is new."""
-        found = case.reasons.get("base")
-        return found.reason if found and found.failed and self.base.bench.suite.fails_alone else None
+    def _is_told_as_one_sided(self, omission: Omission) -> bool:
+        """It may be that of the benchmark's whole module."""
+        return any(
+            each.reason == omission.reason and each.benchmark.startswith(omission.benchmark)
+            for each in self.one_sided.values()
+        )
 
-    def _note(self, text: str | None, benchmark: str | None = None) -> None:
-        self.notes |= {text: benchmark} if text else {}
+    def _why_one_sided(self, case: PairedCase) -> str | None:
+        """Only where it can't be another benchmark's crash."""
+        return next((each.reason for each in case.reasons.values() if self.bench.suite.fails_alone), None)
+
+    def _note(self, text: str | None, about: Omission | None = None) -> None:
+        self.notes |= {text: about} if text else {}
 
 
 def _on_one_side(found: RoundValues) -> Mapping[Case, str]:

@@ -16,6 +16,7 @@ from nightbench.model.experiment import Case, Repeat, qualified, qualifier_of
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Omission
 from nightbench.suites.contract import Answer, Selection, Turn
+from nightbench.suites.python_worker import NotTheSubject
 
 REPEATS = 3
 
@@ -68,6 +69,8 @@ class Side:
                         self.omitted.append(event)
                     elif isinstance(event, Measurement) and event.metric.alerts:
                         self.measured.append(event.but(benchmark=self.known_as or event.benchmark))
+        except NotTheSubject:
+            raise
         except Exception as error:
             self.omitted.append(Omission(benchmark=bench.suite.name, reason=bench.context.explain(error), failed=True))
         finally:

@@ -84,14 +84,22 @@ class Comparison(Value):
         return factor(self.base, self.head)
 
 
+_OF_SOMETHING_MISSING = ("ImportError", "ModuleNotFoundError", "AttributeError", "TypeError")
+
+
 class OneSided(Value):
     """A case that ran on one side only."""
 
     benchmark: str
     metric: str
     side: Literal["base", "head"]
-    lacking: str | None = None
-    """For a new benchmark: the error that it gives on the base."""
+    reason: str | None = None
+    """Why it did not run on the other side, if that is known."""
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it asks for something that the base does not have."""
+        return self.side == "head" and (self.reason or "").startswith(_OF_SOMETHING_MISSING)
 
 
 class Commit(Value):

@@ -78,18 +78,14 @@ def lacking_profiles(experiment: Experiment) -> list[str]:
 
 def caveats(experiment: Experiment) -> list[str]:
     """What the table does not show: the benchmarks that ran on one side only, and the remedy for noise."""
-    groups: dict[tuple[str, str], dict[str, None]] = {}
+    groups: dict[tuple[str, bool, str], dict[str, None]] = {}
     for each in experiment.one_sided:
-        groups.setdefault((each.side, each.lacking or ""), {})[_case_name(experiment, each)] = None
+        groups.setdefault((each.side, each.is_new, each.reason or ""), {})[_case_name(experiment, each)] = None
     lines = []
-    for (side, lacking), found in sorted(groups.items()):
-        names = list(found)
-        if lacking:
-            lines.append(f"New, and not compared: {some(names, 10)}. The base says: {one_line(lacking, 300)}")
-        else:
-            lines.append(
-                f"Not compared, since {'it' if len(names) == 1 else 'they'} ran on the {side} only: {some(names, 10)}."
-            )
+    for (side, is_new, reason), names in sorted(groups.items()):
+        since = f"Not compared, since {'it' if len(names) == 1 else 'they'} ran on the {side} only"
+        why = f" The {'base' if side == 'head' else 'head'} says: {one_line(reason, 300)}" if reason else ""
+        lines.append(f"{'New, and not compared' if is_new else since}: {some(list(names), 10)}.{why}")
     if noisy := sum(each.is_too_noisy for each in experiment.comparisons):
         lines.append(f"{count(noisy, 'comparison is', 'comparisons are')} too noisy to tell. {TOO_NOISY}.")
     return lines

@@ -103,13 +103,14 @@ class ProjectSuite(Suite[P]):
 
     def ready(self, job: Job) -> tuple[P, Job]:
         """The settings for the job's checkout, and the job with the secrets that the measured code gets."""
-        settings = self.in_checkout(job)
+        settings = self.settings.in_checkout(self.checkout(job))
         if not settings.cwd.is_dir():
             raise InputError(f"There is no folder {settings.cwd}: correct suites.{self.name}.cwd")
         return settings, replace(job, pass_env=("*",) if settings.inherits_secrets else settings.pass_env or ())
 
-    def in_checkout(self, job: Job) -> P:
-        return self.settings.in_checkout(job.environment.checkout)
+    def checkout(self, job: Job) -> Path | None:
+        """The folder that `{checkout}` stands for."""
+        return job.environment.checkout
 
 
 def commit_measured(settings: ProjectSettings, job: Job) -> list[Components]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from nightbench.harness.profiling import Profiler, allocations_profile
 from nightbench.harness.worker import Message, Silence, run_worker
-from nightbench.model.errors import NightbenchError
+from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.result import Note, Omission
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Event, Job, Turn
@@ -21,6 +21,10 @@ log = logging.getLogger(__name__)
 
 _FOR_A_PREPARATION = 10
 """In timeouts. A module may build the data of all its benchmarks when it is imported."""
+
+
+class NotTheSubject(InputError):
+    """The benchmarks ran other code than the subject's, so no comparison of them can be trusted."""
 
 
 def time_to_hang(suite_timeout: float) -> float:
@@ -76,6 +80,8 @@ class PythonWorker:
             try:
                 yield from self._one_process({**self.request, **task, "done": done}, under_way, done)
                 return
+            except NotTheSubject:
+                raise
             except NightbenchError as error:
                 self.job.deadline.check()
                 if not under_way or (name := under_way[-1]["benchmark"]) in done:
@@ -111,6 +117,8 @@ class PythonWorker:
                 elif message["kind"] == "end":
                     ended = under_way.pop()
                     done += [] if ended["is_preparation"] else [ended["benchmark"]]
+                elif message["kind"] == "not the subject":
+                    raise NotTheSubject(message["reason"])
                 elif message["kind"] != "progress":
                     yield message
                 elif not job.brief:

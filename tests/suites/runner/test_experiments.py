@@ -9,6 +9,7 @@ from nightbench.model.profile import grown_frames
 from nightbench.report.comparison import caveats
 from nightbench.settings.context import Context
 from nightbench.store.index import load_history
+from nightbench.suites.runner.overlay import is_of_benchmarks
 
 BENCHMARKS = {
     "asv": """
@@ -82,6 +83,63 @@ def test_a_night_screens_a_checkout_with_tonights_benchmarks(library):
     add_benchmarks(library, "pytest", more="mylib.log('new')")
     library.commit("Dawdle", SLOW)
     assert (nightbench.run_suites("lib").verdict, set(library.logged)) == ("regressed", {"new"})
+
+
+FINDS_ITS_WAY = """
+import subprocess, sys, pathlib
+from . import data
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "lib"))
+import single, utils, space.part
+def look():
+    built = [subprocess.check_output(["sh", ROOT / each], text=True).strip() for each in ("built.sh", "perf/built.sh")]
+    __import__("mylib").log(single.SIDE, utils.SIDE, space.part.SIDE, *built, "with data of the", data.SIDE)
+def track_look(): look(); return 1
+def test_look(benchmark): benchmark.pedantic(look)
+"""
+
+
+@both_runners
+def test_each_side_finds_its_own_checkout_around_the_newest_benchmarks(library, runner):
+    for side in ("base", "head"):
+        modules = ("lib/single.py", "utils/__init__.py", "space/part.py", "perf/data.py")
+        library.add(dict.fromkeys(modules, f"SIDE = {side!r}") | {"script.sh": f"echo {side}"})
+        library.add({"perf/__init__.py": "", "perf/test_it.py": FINDS_ITS_WAY})
+        library.commit(side, "")
+    build = 'build = "cp script.sh built.sh; cp script.sh perf/built.sh"'
+    library.declare(runner, 'benchmarks = "perf"', f'repo = "mylib"\n{build}')
+    nightbench.compare("lib", base_ref="main~1", minimum_effect=0.9, find_cause=False, budget=20)
+    assert set(library.logged) == {f"{side} " * 5 + "with data of the head" for side in ("base", "head")}
+
+
+@pytest.mark.parametrize(
+    ("named", "taken"),
+    [
+        ("tests/speed", {"tests/speed/a.py", "tests/helper.py", "conftest.py"}),
+        ("lib/core", {"lib/core/test_a.py", "conftest.py"}),
+        (".", {"tests/speed/a.py", "tests/helper.py", "conftest.py", "lib/core/test_a.py", "lib/tests/data.csv"}),
+    ],
+)
+def test_code_under_test_is_never_taken_for_benchmarks(named, taken):
+    files = ["tests/speed/a.py", "tests/helper.py", "conftest.py", "lib/core/test_a.py", "lib/tests/data.csv"]
+    files += ["lib/core/a.py", "lib/testing/a.py", "lib/performance.py", "a.py"]
+    assert {each for each in files if is_of_benchmarks(Path(each), [Path(named)], wholly=False)} == taken
+
+
+def test_what_the_base_can_not_run_for_another_reason_is_not_called_new(library):
+    module = "import mylib\nAT_THE_TOP = mylib.fresh\ndef track_old(): return 1"
+    crash = (
+        "import mylib, os\ndef track_crash(): return hasattr(mylib, 'fresh') or os.abort()\ndef track_fine(): return 1"
+    )
+    library.add({"benchmarks/__init__.py": "", "benchmarks/whole.py": module, "benchmarks/other.py": crash})
+    library.declare("asv")
+    base = library.commit("Start", "")
+    library.commit("Add", "fresh = 1")
+    found = nightbench.compare("lib", base_ref=base)
+    assert (found.notes, [each.partition(". The base says")[0] for each in caveats(found)]) == (
+        (),
+        [f"Not compared, since it ran on the head only: {name}" for name in ("whole.track_old", "other.track_crash")],
+    )
 
 
 def test_a_benchmark_that_the_head_breaks_is_a_failure(library):

@@ -1,8 +1,11 @@
 """Benchmarks that were written for pytest-benchmark or pytest-codspeed."""
 
+import zipfile
+from pathlib import Path
+
 import pytest
 
-from tests.repository import files_of
+from tests.repository import files_of, wheel
 
 USUAL = """
 import gc, time, pytest
@@ -11,7 +14,7 @@ from pytest_codspeed import BenchmarkFixture
 
 @pytest.fixture(scope="session")
 def data():
-    log("made"); yield [3, 1, 2]; log("dropped")
+    __import__("mylib").RAN.append(1); log("made"); yield [3, 1, 2]; log("dropped")
 
 @pytest.mark.parametrize("reverse", [False, True])
 def test_sort(benchmark: BenchmarkFixture, data, reverse):
@@ -43,21 +46,25 @@ def test_codspeed(codspeed_benchmark):
     @codspeed_benchmark
     def _(): time.sleep(0.005)
 
+@pytest.mark.benchmark
+class TestOldStyle(__import__("unittest").TestCase):
+    def setUp(self): log("set up once")
+    def test_it(self): pass
+
 def test_ordinary(): log("ordinary")
 """
-OPTIONS = (
-    "[pytest]\naddopts = --benchmark-disable --benchmark-skip --benchmark-autosave --junitxml=out.xml --strict-markers"
-)
+OPTIONS = "[pytest]\naddopts = --benchmark-disable --benchmark-skip --benchmark-autosave --junitxml=out.xml --strict-markers\nlog_file = out.log"
+FINISH = "import mylib\ndef pytest_sessionfinish(session):\n    if session.testscollected and mylib.RAN: mylib.log('finished')"
 
 
 def test_they_run_unchanged_and_other_tests_do_not(library):
-    library.add({"benchmarks/test_it.py": USUAL, "pytest.ini": OPTIONS})
-    library.commit("Start", "")
+    library.add({"benchmarks/test_it.py": USUAL, "pytest.ini": OPTIONS, "conftest.py": FINISH})
+    library.commit("Start", "RAN = []")
     library.declare("pytest")
     before = files_of(library.folder)
     measured, omitted = library.measure()
     found = {name.removeprefix("benchmarks/test_it.py::"): each for name, each in measured.items()}
-    assert (omitted, len(found), library.logged) == ({}, 7, ["made", "dropped"])
+    assert (omitted, len(found), library.logged) == ({}, 8, ["made", "set up once", "dropped", "finished"])
     assert found["test_sort[True]"].parameters == {"reverse": True}
     assert found["TestInAClass::test_options"].samples == (5, 5)
     assert min(found["test_marked"].value, found["test_codspeed"].value) >= 0.005
@@ -73,6 +80,7 @@ def test_is_wrong(benchmark): assert benchmark(int) == 1
 def test_lacks_a_fixture(benchmark, absent): pass
 @pytest.mark.skip(reason="not today")
 def test_skipped(benchmark): pass
+def test_leaves(benchmark): pytest.exit("bye")
 def test_idle(benchmark): pass
 def test_is_fine(benchmark): benchmark(int)
 """
@@ -99,6 +107,7 @@ def test_a_test_or_a_file_loses_only_itself(library):
         "is_wrong": (True, "assert 0 == 1"),
         "lacks_a_fixture": (True, "fixture 'absent' not found"),
         "skipped": (False, "not today"),
+        "leaves": (True, "bye"),
         "idle": (False, "never calls"),
     }
     found = {name.rpartition("test_")[2]: each for name, each in omitted.items()}
@@ -121,10 +130,25 @@ def test_the_benchmarks_come_from_their_folder_and_the_code_from_the_subject(lib
     assert (benchmark, "/site-packages/" in code) == (str(library.folder / file), True)
 
 
-def test_code_under_test_that_came_from_the_checkout_fails_the_benchmark(library):
-    redirect = "import mylib, os\nmylib.__path__.insert(0, os.path.abspath('mylib'))"
-    library.add({"conftest.py": redirect, "mylib/core.py": "", "benchmarks/test_it.py": WHERE})
-    library.declare("pytest")
-    measured, omitted = library.measure()
-    assert measured == {}
-    assert "both sides would measure the same code" in omitted["benchmarks/test_it.py::test_it"].reason
+@pytest.mark.parametrize(
+    ("cwd", "folder"), [("mylib", "benchmarks"), ("link", "benchmarks"), ("mylib/benchmarks", ".")]
+)
+def test_code_under_test_that_came_from_the_checkout_fails_the_comparison(library, cli, cwd, folder):
+    redirect = f"import mylib\nmylib.__path__.insert(0, '{library.folder}/mylib')"
+    library.add({"benchmarks/conftest.py": redirect, "mylib/core.py": "", "benchmarks/test_it.py": WHERE})
+    Path("link").symlink_to("mylib")
+    base = library.commit("Start", "")
+    library.declare("pytest", f'benchmarks = "{folder}"', f'subject = ["./mylib"]\ncwd = "{cwd}"')
+    refused = cli("compare", "lib", "--base-ref", base)
+    assert (refused.returncode, "both sides would measure the same code" in refused.stderr) == (2, True)
+
+
+def test_a_namespace_package_comes_from_the_subject(library):
+    test = "import space.part, mylib\ndef test_it(benchmark): mylib.log(space.part.__file__); benchmark(int)"
+    library.add({"space/part.py": "", "conftest.py": "", "benchmarks/test_it.py": test})
+    wheel(Path("wheels"), "spaced", "1", "")
+    with zipfile.ZipFile(file := "wheels/spaced-1-py3-none-any.whl", "a") as archive:
+        archive.writestr("space/part.py", "")
+    library.declare("pytest", subject=f'subject = ["./mylib", "./{file}"]\ncwd = "mylib"')
+    assert library.measure()[1] == {}
+    assert "/site-packages/" in library.logged[0]

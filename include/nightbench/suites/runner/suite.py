@@ -18,6 +18,7 @@ from nightbench.suites.passes import in_passes, most_passes
 from nightbench.suites.project import STARTUP, ProjectSuite, commit_measured, variables_for
 from nightbench.suites.python_worker import PythonWorker
 from nightbench.suites.runner.listing import Listing
+from nightbench.suites.runner.overlay import overlay
 from nightbench.suites.runner.settings import RunnerSettings
 
 WORKER = Path(__file__).with_name("worker")
@@ -84,14 +85,22 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
             raise InputError(f"{failed[0].benchmark}: {failed[0].reason}")
         return f"{self.settings.runner} has {count(sum(isinstance(each, str) for each in found), 'benchmark')}"
 
-    def in_checkout(self, job: Job) -> RunnerSettings:
-        """Every side runs the benchmarks of the newest checkout."""
-        own = super().in_checkout(job)
-        if job.newest and self.settings.runs_in_checkout:
-            return own.model_copy(
-                update={"cwd": self.settings.in_checkout(job.newest().checkout or job.environment.checkout).cwd}
-            )
-        return own
+    def checkout(self, job: Job) -> Path | None:
+        if not (own := job.environment.checkout) or not self.settings.runs_in_checkout:
+            return job.environment.checkout
+        newest = (job.newest and job.newest().checkout) or own
+        tree = (
+            job.workspace.folder
+            / f"tree-{digest(self.settings.cwd, self.settings.arguments, _identity(job), newest, length=8)}"
+        )
+        if not tree.exists():
+            there = self.settings.in_checkout(newest)
+            paths = [Path(os.path.normpath(each)) for each in there.paths or [there.cwd]]
+            named = [each.relative_to(newest) for each in paths if each.is_relative_to(newest)]
+            draft = job.workspace.subfolder("tree") / "draft"
+            overlay(draft, own, newest, named, wholly=self.settings.runner == "asv")
+            draft.rename(tree)
+        return tree
 
     @contextmanager
     def _chosen(self, job: Job) -> Iterator[tuple[PythonWorker, dict[str, str], list[Omission]]]:
@@ -100,6 +109,7 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
         if isinstance(settings.benchmarks, str) and not settings.paths:
             raise InputError(f"There is no {settings.cwd / settings.benchmarks}: correct suites.{self.name}.benchmarks")
         assert job.tools
+        checkout = self.checkout(job)
         try:
             tools = job.tools(TOOLS[settings.runner])  # it stays in the cache for as long as this refers to it
         except UvFailed as error:
@@ -110,11 +120,12 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
             "cwd": str(settings.cwd),
             "arguments": settings.arguments,
             "paths": [str(each) for each in settings.paths],
-            "checkout": job.environment.checkout and str(job.environment.checkout),
+            "checkout": checkout and str(checkout),
             # An older subject may lack what only some of the benchmarks import.
             "forgives": job.brief or job.selection.exactly is not None,
         }
-        worker = PythonWorker(self.family, job, WORKER, request, settings.benchmark_timeout, _variables(settings, job))
+        env = _variables(settings, job, checkout)
+        worker = PythonWorker(self.family, job, WORKER, request, settings.benchmark_timeout, env)
         listing = self._listing(worker)
         if not listing.benchmarks and not any(each.failed for each in listing.unlisted):
             why = "".join(f" ({each.benchmark}: {each.reason})" for each in listing.unlisted[:1])
@@ -131,12 +142,16 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
         from nightbench.readers.reading import tidy
         from nightbench.suites.command.identity import plain_names
 
-        environment = worker.job.environment
-        key = digest(worker.request, worker.env, environment.python, [each.record.id for each in environment.builds])
+        key = digest(worker.request, worker.env, _identity(worker.job))
         if not (file := worker.job.workspace.folder / f"benchmarks-{key}.json").exists():
             plain = plain_names(worker.job)
             file.write_text(Listing.of(worker.messages({}), lambda name: plain(tidy(name))).model_dump_json())
         return Listing.model_validate_json(file.read_bytes())
+
+
+def _identity(job: Job) -> list[object]:
+    """Of the subject as it is built."""
+    return [job.environment.python, job.environment.checkout, *(each.record.id for each in job.environment.builds)]
 
 
 def _renamed(event: Event, names: Mapping[str, str]) -> Event:
@@ -145,11 +160,11 @@ def _renamed(event: Event, names: Mapping[str, str]) -> Event:
     return event
 
 
-def _variables(settings: RunnerSettings, job: Job) -> dict[str, str]:
+def _variables(settings: RunnerSettings, job: Job, checkout: Path | None) -> dict[str, str]:
     own = [each for each in settings.env.get("PYTHONPATH", "").split(os.pathsep) if each]
     # With one seed for every process, the order of a set would favour one side in every round.
     variables = {"PYTHONHASHSEED": "random", "PYTHONDONTWRITEBYTECODE": "1"}
-    if checkout := job.environment.checkout:
+    if checkout:
         own = own or [str(each) for each in (checkout / "src", checkout) if each.is_dir()]
         # A checkout is not compiled yet, and its build must stay as it is.
         variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(job.workspace.folder / "bytecode")}

@@ -27,7 +27,14 @@ class SubjectFirst:
         if path is not None or name in LOCAL or name in getattr(sys, "stdlib_module_names", ()):
             return None
         spec = PathFinder.find_spec(name, FOLDERS)
-        return spec if spec and spec.origin else None
+        if not spec or spec.origin:
+            return spec
+        # A namespace package is made of every folder of its name, and the subject's must come first.
+        own, usual = list(spec.submodule_search_locations or ()), PathFinder.find_spec(name)
+        if not usual or usual.origin:
+            return None
+        spec.submodule_search_locations = list(dict.fromkeys([*own, *(usual.submodule_search_locations or ())]))
+        return spec
 
 
 if __name__ == "sitecustomize":

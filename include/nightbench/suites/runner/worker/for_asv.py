@@ -50,7 +50,7 @@ def run(probe: Probe) -> None:
 
 class AsvSuite:
     def __init__(self, probe: Probe) -> None:
-        self.probe, self.origins = probe, Origins(probe.request)
+        self.probe, self.origins = probe, Origins(probe)
         self.folder = Path(probe.request["paths"][0]).resolve()
         self.caches: dict[str, str | None] = {}
         """The folder that each `setup_cache` has run in, or None if it failed."""

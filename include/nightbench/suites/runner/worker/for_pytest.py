@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
+import unittest
 from collections.abc import Generator
 from contextlib import nullcontext
-from functools import partial
+from functools import partial, wraps
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +26,15 @@ _NAMES = ("benchmark", "codspeed_benchmark")
 """Of the fixtures, and of the markers."""
 _SWITCHED_OFF = {"xdist": "-n0", "pytest_cov": "--no-cov", "pytest_timeout": "--timeout=0"}
 """Plugins that a project's own options may turn on, and that would disturb the timing."""
+_OVERRULED = {
+    **dict.fromkeys(("benchmark_skip", "benchmark_disable", "benchmark_only", "benchmark_autosave"), False),
+    **dict.fromkeys(("benchmark_compare_fail", "benchmark_json", "benchmark_save", "xmlpath")),
+    "benchmark_compare": [],
+    "benchmark_histogram": [],
+    "log_file": os.devnull,
+    "maxfail": 0,
+}
+"""Options that would keep benchmarks from running, or write into the user's folder."""
 
 
 def run(probe: Probe) -> None:
@@ -32,7 +43,10 @@ def run(probe: Probe) -> None:
     os.environ["PY_IGNORE_IMPORTMISMATCH"] = "1"  # a conftest.py inside the package is the subject's
     options = ["-p", "no:codspeed", "-o", f"cache_dir={scratch}/cache", f"--benchmark-storage={scratch}/storage"]
     options += [option for plugin, option in _SWITCHED_OFF.items() if find_spec(plugin)]
-    sys.exit(pytest.main([*probe.request["arguments"], *options, "--benchmark-enable"], [BenchmarkPlugin(probe)]))
+    plugin = BenchmarkPlugin(probe)
+    code = pytest.main([*probe.request["arguments"], *options], [plugin])
+    sys.stdout.flush()
+    os._exit(0 if plugin.is_through else code or 1)  # without waiting for threads that a benchmark has left
 
 
 def _is_benchmark(item: pytest.Item) -> bool:
@@ -55,10 +69,11 @@ def _said(report: pytest.CollectReport | pytest.TestReport) -> str:
 
 class BenchmarkPlugin:
     def __init__(self, probe: Probe) -> None:
-        self.probe, self.origins = probe, Origins(probe.request)
+        self.probe, self.origins = probe, Origins(probe)
         self.wanted: dict[str, dict[str, str]] | None = probe.request.get("wanted")
         self.wanted_files = {each["file"] for name, each in (self.wanted or {}).items() if not probe.is_done(name)}
         self.files: set[str] = set()
+        self.is_through = False
         self.reports: list[pytest.TestReport] = []
         self.timed: TimedFixture | None = None
         """Both are of the test under way."""
@@ -74,8 +89,7 @@ class BenchmarkPlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.option.benchmark_skip, config.option.benchmark_compare = False, []
-        config.option.benchmark_compare_fail = None
+        vars(config.option).update(_OVERRULED)
         config.addinivalue_line("markers", "codspeed_benchmark: a benchmark")
 
     @pytest.hookimpl(wrapper=True)
@@ -99,12 +113,13 @@ class BenchmarkPlugin:
             # Ordinary tests often need packages that the subject has no use for.
             matters = not collector.path.is_file() or b"benchmark" in collector.path.read_bytes()
             reason = f"It can't be collected: {_said(report)}" if report.failed else _said(report)
-            self.probe.send("omission", benchmark=name or ".", reason=reason, failed=report.failed and matters)
+            if self.wanted is None:
+                self.probe.send("omission", benchmark=name or ".", reason=reason, failed=report.failed and matters)
             report.outcome, report.longrepr = "passed", None
         return report
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> None:
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
         items = sorted(filter(_is_benchmark, session.items), key=_place)
         if self.wanted is None:
             for item in items:
@@ -117,7 +132,8 @@ class BenchmarkPlugin:
                 if not self.probe.is_done(name):
                     reason = "It was not collected again: its name must be the same in every process"
                     self.probe.send("omission", benchmark=name, reason=reason, failed=True)
-        os._exit(0)  # before any plugin writes its report into the user's folder
+        self.is_through = True
+        return True
 
     def _run_all(self, items: list[pytest.Item]) -> None:
         for item, following in zip(items, [*items[1:], None]):  # noqa: B905 - a subject may be on Python 3.9
@@ -126,8 +142,13 @@ class BenchmarkPlugin:
                 self.reports, self.timed = [], None
                 for marker in item.iter_markers("benchmark"):
                     marker.kwargs.pop("max_rounds", None)  # type: ignore[attr-defined]  # pytest-codspeed's alone
-                item.session.shouldfail = item.session.shouldstop = False
-                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+                if item.config.pluginmanager.hasplugin("timeout"):  # it would count the other side's turns
+                    item.add_marker(pytest.mark.timeout(0), append=False)
+                try:
+                    item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+                except Exception:  # such as from pytest.exit()
+                    item.session._setupstate.teardown_exact(None)
+                    raise
                 self._send(item)
 
     def _send(self, item: pytest.Item) -> None:
@@ -159,5 +180,12 @@ class BenchmarkPlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Function) -> None:
         """A test that has the marker and no fixture is timed whole, as pytest-codspeed does."""
-        if not {*_NAMES} & {*item.fixturenames}:
-            item.runtest = partial(item._request.getfixturevalue("benchmark"), item.runtest)  # type: ignore[method-assign]
+        if {*_NAMES} & {*item.fixturenames}:
+            return
+        fixture = item._request.getfixturevalue("benchmark")
+        if not isinstance(item.instance, unittest.TestCase):
+            item.runtest = partial(fixture, item.runtest)  # type: ignore[method-assign]
+        elif inspect.iscoroutinefunction(method := item.obj):
+            pytest.skip("An async test of unittest can't be repeated")
+        else:
+            item.obj = wraps(method)(lambda: fixture(method))  # `runtest` would include its setUp

@@ -5,27 +5,29 @@ They often lie side by side in one checkout. If both sides imported the code fro
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nightbench.harness.probe import Probe
 
 _OF_BENCHMARKS = {"bench", "benches", "benchmark", "benchmarks", "test", "tests"}
 """The names of the packages that hold no code under test, even where they lie inside it."""
 
 
-class WrongOrigin(Exception):
-    pass
-
-
 class Origins:
-    def __init__(self, request: Mapping[str, Any]) -> None:
-        self._cwd = Path(request["cwd"])
-        self._checkout = Path(request["checkout"]) if request["checkout"] else None
+    def __init__(self, probe: Probe) -> None:
+        self._probe, request = probe, probe.request
         self._startup = import_module("sitecustomize")
+        self._paths = [Path(each).resolve() for each in request["paths"]]
+        self._checkout = request["checkout"]
+        trusted = filter(None, [*self._startup.FOLDERS, self._checkout, request["tools"]])
+        self._trusted = tuple(os.path.join(each, "") for each in trusted)  # noqa: PTH118
         self._claimed: dict[str, Path] = {}
         self._checked: set[str] = set()
 
@@ -53,27 +55,29 @@ class Origins:
         return next(filter(None, (each.find_spec(name, [str(self._claimed[name])], None) for each in others)), None)
 
     def check(self) -> None:
-        """Raise if a module has come from `cwd` although the subject has its own."""
+        """Refuse the whole suite if a module has come from elsewhere although the subject has its own."""
         for name in sys.modules.keys() - self._checked:
-            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-            if isinstance(file, str) and file.startswith(f"{self._cwd}/") and (own := self._own(name, Path(file))):
-                raise WrongOrigin(
-                    f"{name} was imported from {file}, and not from the subject's {own}, so both sides would measure "
-                    "the same code. Take that folder off Python's path"
-                )
             self._checked.add(name)
+            file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+            if isinstance(file, str) and not file.startswith(self._trusted) and (own := self._own(name, Path(file))):
+                reason = (
+                    f"{name} was imported from {file}, and not from the subject's {own}, so both sides would measure "
+                    "the same code. Take that folder off Python's path, or name the subject's in `env.PYTHONPATH`"
+                )
+                self._probe.send("not the subject", reason=reason)
 
     def _own(self, name: str, file: Path) -> Path | None:
         """Where the subject has the module or its package, if that is another place."""
-        parts = name.split(".")
-        is_exempt = _OF_BENCHMARKS & {*parts} or parts[0] in self._startup.LOCAL or parts[-1] == "conftest"
-        if is_exempt or name in self._claimed or (len(parts) == 1 and file.stem != "__init__"):
+        parts, real = name.split("."), file.resolve()
+        if _OF_BENCHMARKS & {*parts} or parts[-1] == "conftest" or name in self._claimed:
             return None
-        top = self._startup.SubjectFirst.find_spec(parts[0])
-        if top and not file.is_relative_to(Path(top.origin).parent):
-            return Path(top.origin).parent
         below = Path(*parts, file.name) if file.stem == "__init__" else Path(*parts[:-1], file.name)
         copies = [Path(folder, below) for folder in self._startup.FOLDERS]
-        copies += [self._checkout / file.relative_to(self._cwd)] if self._checkout else []
-        own = next((each for each in copies if each.exists()), file)
-        return None if own.samefile(file) else own
+        if self._checkout and not any(map(real.is_relative_to, self._paths)):
+            starts = range(1, len(real.parts) - len(below.parts) + 1)
+            copies += [Path(self._checkout, *real.parts[start:]) for start in starts]
+        if own := next((each for each in copies if each.exists()), None):
+            return None if own.resolve() == real else own
+        top = self._startup.SubjectFirst.find_spec(parts[0]) if parts[1:] else None
+        package = Path(top.origin).parent if top and top.origin else None
+        return package if package and not real.is_relative_to(package.resolve()) else None
