@@ -11,6 +11,7 @@ from nightbench.experiments.logbook import RoundLog
 from nightbench.experiments.pairing import PairedCase, Pairing
 from nightbench.experiments.pairs import RoundValues, SideValues
 from nightbench.experiments.symptoms import search_policy
+from nightbench.model.errors import TimedOut
 from nightbench.model.measurement import PEAK_MEMORY, TIME, Metric
 from nightbench.model.rounds import Builds
 
@@ -126,6 +127,27 @@ def test_the_history_enters_no_outcome():
         RoundDriver([pairing]).run()
         outcomes.append(case.judgement)
     assert outcomes == [judge(noisy(1.02, 0.1, 13), TIME, Policy(most_rounds=13))] * 3
+
+
+@pytest.mark.parametrize("ratio", [0.96, 1.032])
+def test_one_costly_case_does_not_take_the_budget_from_the_others(ratio):
+    """It changed by little more than the minimum effect, which the budget is too small to confirm."""
+    spent, policy = [], Policy(cases=300, false_alarms=0.002)
+
+    class Timed(Recorded):
+        def round(self, selection):
+            if sum(spent) >= 600:
+                raise TimedOut
+            spent.append(20 if ("costly", "time") in selection.exactly else 1)
+            return super().round(selection)._replace(seconds=spent[-1])
+
+    cases, pairings = [], []
+    for name, true, prior in (("costly", ratio, 100), ("cheap", 1.5, 0)):
+        pairings.append(Pairing(Timed({(name, "time"): noisy(true, 0.04, 200)}), RoundLog()))
+        cases.append(PairedCase((name, "time"), TIME, policy, np.full(len(SIZES), prior)))
+        pairings[-1].ask(cases[-1:])
+    RoundDriver(pairings).run_and_explain(lambda: 600 - sum(spent), lambda: False, lambda: None)
+    assert (cases[0].wants_rounds, cases[1].outcome) == (True, "worse")
 
 
 def test_a_large_change_is_decided_before_the_rest_get_their_rounds():

@@ -1,6 +1,7 @@
 """The one loop that runs paired rounds. It picks each round's cases, so that likely changes are decided first."""
 
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,10 +23,13 @@ _WORK_FOR_THE_LIKELY, _WORK_FOR_THE_REST = 0.5, 4
 _FIRST_ROUNDS = 13
 """A case that shows no sign of a change by then waits until all others have had as many."""
 _SHARE_FOR_THE_CAUSE = 0.45
+_MOST_WHILE_IN_DOUBT, _MOST_WITH_AN_ANSWER = 2, 0.25
+"""A case waits for the others once it has taken so many times the budget that is left. Or one costly case, which a
+budget is too small to decide, would keep all the others from being measured, night after night."""
 
 
 def _can_wait(case: PairedCase) -> bool:
-    return case.odds < _LIKELY or case.outcome == "better"
+    return case.odds < _LIKELY or case.outcome in ("better", "cleared")
 
 
 @dataclass
@@ -37,6 +41,9 @@ class RoundDriver:
     pace: Pace = field(default_factory=Pace)
     cut_short: tuple[SideName, float] | None = None
     """If the budget ended during a round: the side that had taken most of it, and its seconds."""
+    _remaining: Callable[[], float] = lambda: math.inf
+    _spent: dict[int, float] = field(default_factory=dict)
+    """The seconds that each case has taken, by its `id`."""
 
     def run(self, until: Callable[[], bool] = lambda: False) -> None:
         """Run rounds until no case wants any. It raises TimedOut if the budget ends first."""
@@ -54,7 +61,7 @@ class RoundDriver:
         self, remaining: Callable[[], float], has_unexplained: Callable[[], bool], explain: Callable[[], None]
     ) -> None:
         """Use the budget up. The search for a cause comes before the cases that are unlikely to have changed."""
-        reserved = remaining() * _SHARE_FOR_THE_CAUSE
+        self._remaining, reserved = remaining, remaining() * _SHARE_FOR_THE_CAUSE
 
         def is_time_for_the_cause() -> bool:
             waiting = (case for each in self.pairings for case in each.waiting)
@@ -95,6 +102,8 @@ class RoundDriver:
         if not (found := pairing.measure(Selection(exactly=frozenset(cases)))):
             return
         pairing.record(found, cases)
+        for each in batch:
+            self._spent[id(each)] = self._spent.get(id(each), 0) + found.seconds / len(batch)
         if not pairing.pair.measures_all and not any(each.misses for each in batch):
             shares = self.pace.observe([each.seconds for each in batch], found.seconds)
             for each, seconds in zip(batch, shares, strict=True):
@@ -105,7 +114,10 @@ class RoundDriver:
 
     def _place(self, case: PairedCase) -> tuple[bool, float]:
         """Lower goes first. Sizing a confirmed slowdown comes after the suspicious cases, and an improvement last."""
-        odds = _SUSPICIOUS if case.outcome == "worse" else case.odds
-        if case.outcome == "better" or (len(case.pairs) >= _FIRST_ROUNDS and odds < _SUSPICIOUS):
+        has_an_answer = case.outcome in ("worse", "cleared")
+        odds = _SUSPICIOUS if case.outcome == "worse" else min(case.odds, _LIKELY) if has_an_answer else case.odds
+        most = (_MOST_WITH_AN_ANSWER if has_an_answer else _MOST_WHILE_IN_DOUBT) * self._remaining()
+        has_had_its_share = self._spent.get(id(case), 0) > most
+        if case.outcome == "better" or has_had_its_share or (len(case.pairs) >= _FIRST_ROUNDS and odds < _SUSPICIOUS):
             return True, len(case.pairs) // _FIRST_ROUNDS + self.pace.handicap(case.seconds)
         return False, self.pace.handicap(case.seconds) - odds
