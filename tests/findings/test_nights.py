@@ -5,10 +5,12 @@ import pytest
 
 from nightbench.analysis.settings import AnalysisSettings
 from nightbench.findings.decisions import apply_decisions
+from nightbench.findings.environment import environment_rulings
 from nightbench.findings.evidence import gather
 from nightbench.findings.folding import apply_evidence
 from nightbench.findings.grouping import GivenIds
 from nightbench.findings.references import Background
+from nightbench.findings.suspects import find_suspects
 from nightbench.model.experiment import Experiment, Repeat
 from nightbench.model.finding import Decision, Ledger
 from nightbench.model.history import History
@@ -294,3 +296,14 @@ def test_a_change_of_the_environment_in_few_series_must_be_larger_and_last_longe
         nights.many(1, 0.002, dict.fromkeys(names, 1) | dict.fromkeys(names[:moved], ratio), circumstances=pinned)
         told += [(night, each.kind) for each in nights.ledger.findings if each.news]
     assert told == ([(told_after, "environment")] if told_after else [])
+
+
+@pytest.mark.parametrize(("waited", "told"), [(10, ["environment"]), (95, [])])
+def test_a_change_in_one_series_that_takes_months_to_clear_is_no_news_of_the_environment(waited, told):
+    nights, levels = Nights(), dict.fromkeys("abcde", 1)
+    nights.many(16, 0.002, levels, versions=OLD)
+    nights.many(waited, 0.002, levels | {"a": 1.2}, versions=NEW)
+    background = Background.of(Ledger(), nights.history, nights.run.id)
+    moved = find_suspects(Ledger(), nights.history, nights.run.id, 0.03)
+    (cleared,) = (each.shift.series.id for each in moved)
+    assert [each.suspect.kind for each in environment_rulings(background, moved, {cleared})] == told

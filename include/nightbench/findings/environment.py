@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from datetime import timedelta
 
+from nightbench.findings.folding import CLOSED_ARE_KEPT
 from nightbench.findings.references import Background
 from nightbench.findings.rulings import Ruling
 from nightbench.findings.suspects import Suspect
@@ -47,7 +48,9 @@ def environment_rulings(background: Background, moved: Sequence[Suspect], not_th
             is_known = any(is_part_of(each, shift) for each in known)
             nights = sum(each.run >= shift.first_run for each in history.tracks[shift.series.id].origins)
             stands_alone = shift.size >= _SMALLEST_FOR_A_LONE_SERIES and nights >= _NIGHTS_FOR_A_LONE_SERIES
-            if is_broad or is_known or stands_alone:
+            # A series may wait months to be cleared, and by then the finding that told of this change is forgotten.
+            is_recent = run_start(background.run) - run_start(shift.first_run) < CLOSED_ARE_KEPT
+            if is_broad or is_known or (stands_alone and is_recent):
                 remark = "Side by side, the earlier subject measures the same as tonight's."
                 if background.same_code(suspect.good, suspect.tonight):
                     remark = "The subject and the benchmarks are unchanged."
