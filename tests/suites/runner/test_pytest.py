@@ -53,8 +53,16 @@ class TestOldStyle(__import__("unittest").TestCase):
 
 def test_ordinary(): log("ordinary")
 """
-OPTIONS = "[pytest]\naddopts = --benchmark-disable --benchmark-skip --benchmark-autosave --junitxml=out.xml --strict-markers\nlog_file = out.log"
-FINISH = "import mylib\ndef pytest_sessionfinish(session):\n    if session.testscollected and mylib.RAN: mylib.log('finished')"
+OPTIONS = """
+[pytest]
+addopts = --benchmark-disable --benchmark-skip --benchmark-autosave --junitxml=out.xml --strict-markers
+log_file = out.log
+"""
+FINISH = """
+import mylib
+def pytest_sessionfinish(session):
+    if session.testscollected and mylib.RAN: mylib.log('finished')
+"""
 
 
 def test_they_run_unchanged_and_other_tests_do_not(library):

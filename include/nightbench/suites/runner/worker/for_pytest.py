@@ -26,7 +26,7 @@ _NAMES = ("benchmark", "codspeed_benchmark")
 """Of the fixtures, and of the markers."""
 _SWITCHED_OFF = {"xdist": "-n0", "pytest_cov": "--no-cov", "pytest_timeout": "--timeout=0"}
 """Plugins that a project's own options may turn on, and that would disturb the timing."""
-_OVERRULED = {
+_OVERRULED: dict[str, object] = {
     **dict.fromkeys(("benchmark_skip", "benchmark_disable", "benchmark_only", "benchmark_autosave"), False),
     **dict.fromkeys(("benchmark_compare_fail", "benchmark_json", "benchmark_save", "xmlpath")),
     "benchmark_compare": [],
