@@ -5,6 +5,7 @@ import pytest
 from nightbench.experiments.rounds import Side, one_round
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench
+from nightbench.model.measurement import TIME, Measurement
 from nightbench.settings.context import Context
 from nightbench.suites.contract import Selection
 
@@ -33,3 +34,11 @@ def test_a_side_that_crashes_leaves_the_other_to_finish(side):
     assert ("work", "time") in sound.found
     assert not crashed.found
     assert "exited with code 7" in crashed.omitted[0].reason
+
+
+@pytest.mark.parametrize(("took_turns", "slower", "ratio"), [(True, 1, 1), (True, 1.1, 1.1), (False, 1, 2)])
+def test_a_slow_spell_that_tips_one_median_does_not_tip_the_round(side, took_turns, slower, ratio):
+    base, head, case = side("a"), side("b"), ("work", "time")
+    for each, samples in ((base, [2, 2, 1, 1, 1]), (head, [slower * seconds for seconds in (2, 2, 2, 1, 1)])):
+        each.found, each.took_turns = {case: Measurement(benchmark="work", metric=TIME, samples=samples)}, took_turns
+    assert (base.value(case, base), head.value(case, base)) == pytest.approx((1, ratio))

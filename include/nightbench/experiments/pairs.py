@@ -111,7 +111,7 @@ class BenchPair:
         except TimedOut:
             name, side = max(zip(SIDES, (base, head), strict=True), key=lambda each: each[1].allowance.spent)
             raise RoundCutShort(str(budget.error()), name, side.allowance.spent) from None
-        return RoundValues(_values(base), _values(head), time.monotonic() - start, disagreement(base, head))
+        return RoundValues(_values(base, base), _values(head, base), time.monotonic() - start, disagreement(base, head))
 
     def _built(self, name: SideName, make: Callable[[], BuiltSubject]) -> Obstacle | None:
         try:
@@ -147,10 +147,10 @@ class RoundCutShort(TimedOut):
         self.side, self.seconds = side, seconds
 
 
-def _values(side: Side) -> SideValues:
+def _values(side: Side, base: Side) -> SideValues:
     redact = side.bench.context.redact
     return SideValues(
-        {case: each.value for case, each in side.found.items()},
+        {case: side.value(case, base) for case in side.found},
         {case: each.metric for case, each in side.found.items()},
         tuple(each.but(reason=redact(each.reason)) for each in side.omitted),
         side.timed_out,

@@ -2,6 +2,7 @@
 
 import heapq
 import random
+import statistics
 from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -13,12 +14,13 @@ from nightbench.harness.environment import Environment
 from nightbench.measuring.jobs import Bench
 from nightbench.model.errors import NightbenchError, TimedOut
 from nightbench.model.experiment import Case, Repeat, qualified, qualifier_of
-from nightbench.model.measurement import Measurement
+from nightbench.model.measurement import TIME, Measurement
 from nightbench.model.result import Omission
 from nightbench.suites.contract import Answer, Selection, Turn
 from nightbench.suites.python_worker import NotTheSubject
 
 REPEATS = 3
+_FEWEST_TURNS = 3
 
 
 class Disagreement(NightbenchError):
@@ -41,6 +43,7 @@ class Side:
     timed_out: bool = False
     measured: list[Measurement] = field(default_factory=list)
     """All that is judged, whether it was asked for or not."""
+    took_turns: bool = False
 
     @cached_property
     def allowance(self) -> Deadline:
@@ -61,6 +64,7 @@ class Side:
             with closing(bench.measure(job)) as events:
                 for event in events:
                     if isinstance(event, Turn):
+                        self.took_turns = True
                         with self.allowance.paused():
                             yield replace(event, benchmark=self.known_as or event.benchmark)
                     elif isinstance(event, Answer):
@@ -79,6 +83,18 @@ class Side:
             self.bench.deadline.check()  # the end of the budget is no fault of this side
             self.timed_out = not self.allowance.remaining
         self.name_cases(selection, ())
+
+    def value(self, case: Case, base: "Side") -> float:
+        """The median of its samples or, if it took turns with the base, the base's times the median ratio of a turn.
+
+        A slow spell of the machine can tip the median of one side alone, but it leaves most of the ratios as they are.
+        """
+        own, other = self.found[case], base.found.get(case)
+        if other and self.took_turns and base.took_turns and own.metric.name == TIME.name:
+            ratios = [new / old for old, new in zip(other.samples, own.samples, strict=False) if old]
+            if len(ratios) >= _FEWEST_TURNS:
+                return other.value * statistics.median(ratios)
+        return own.value
 
     def name_cases(self, selection: Selection, others: Sequence[Measurement]) -> None:
         """File what was asked for under its case, given what the other side measured.
