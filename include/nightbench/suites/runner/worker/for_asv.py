@@ -88,6 +88,7 @@ class AsvSuite:
         benchmark.set_param_idx(names.index(name))
         folder = self._cache_folder(name, benchmark) if benchmark.setup_cache_key else tempfile.mkdtemp()
         if folder:
+            self.origins.check()  # once for what is imported so far, and not again in every fork
             self.probe.turn(name, -1, name)
             self.probe.apart(name, partial(self._measure, name, benchmark, folder))
 
