@@ -60,6 +60,8 @@ def prepare(folder: Path, clone: Path, benchmarks: str) -> None:
     subprocess.run([*uv, "pip", "install", "--python", folder / "tools", "asv", "virtualenv"], check=True)
     settings = {"version": 1, "project": clone.name, "repo": "project", "branches": ["HEAD"]}
     settings |= {"benchmark_dir": f"project/{benchmarks}", "environment_type": "virtualenv"}
+    # asv's own build command also makes a wheel of each dependency, and then can't tell which is the project's.
+    settings["build_command"] = ["python -m pip wheel --no-deps -w {build_cache_dir} {build_dir}"]
     (folder / "asv.conf.json").write_text(json.dumps(settings))
     (folder / "nightbench.toml").write_text(
         f'[suites.project]\nsubject = ["./project"]\ncwd = "project"\nrunner = "asv"\nbenchmarks = "{benchmarks}"\n'
