@@ -118,7 +118,7 @@ def steps_kept(dice: random.Random, noise: Noise, rounds: int, trials: int) -> t
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=60, help="the most that the budget allows")
     parser.add_argument("--seed", type=int, default=7)
     asked = parser.parse_args()
