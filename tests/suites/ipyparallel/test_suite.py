@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from nightbench.harness.processes import tree, workspace
-from nightbench.model.errors import NightbenchError, TimedOut
+from nightbench.model.errors import TimedOut
 from nightbench.model.measurement import Measurement
 from nightbench.model.profile import Profile
 from nightbench.model.result import Note, Omission, Table
@@ -71,15 +71,19 @@ def test_a_wrong_or_missing_result_is_noticed(name):
         workload.check(Outcome([-1, *workload.sent[1:]], float))
 
 
-def test_a_cluster_listens_on_loopback_and_a_dead_engine_ends_all_of_it(make_job, space):
+def test_a_cluster_listens_on_loopback_and_a_dead_engine_costs_one_benchmark(make_job, space):
     events = endless().measure(make_job())
     next(event for event in events if isinstance(event, Draft))
     members = tree(space.folder.name)
     sockets = [each for member in members for each in member.net_connections() if each.status == psutil.CONN_LISTEN]
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
     next(member for member in members if "ipyparallel.engine" in member.cmdline()).kill()
-    with pytest.raises(NightbenchError, match="engine 0 died"):
-        list(events)
+    lost, draft = (next(event for event in events if isinstance(event, kind)) for kind in (Omission, Draft))
+    assert (lost.benchmark, lost.failed) == ("many-empty-tasks/20000", True)
+    assert "engine 0 died" in lost.reason
+    assert draft.measurement.benchmark == "many-empty-tasks-non-blocking/1"
+    assert not {*members} & {*tree(space.folder.name)}
+    events.close()
     assert not tree(space.folder.name)
 
 
