@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("clone", type=Path, help="a folder that is named after the project")
     parser.add_argument("--slowed", required=True, help="the benchmark's name")
     parser.add_argument("--benchmarks", default="benchmarks", help="their folder in the clone")
-    parser.add_argument("--budget", type=float, default=45, help="compare's, in seconds")
+    parser.add_argument("--budget", type=float, default=80, help="compare's, in seconds")
     parser.add_argument("--trials", type=int, default=10)
     asked = parser.parse_args()
     trials: dict[str, list[Trial]] = {"asv": [], "nightbench": []}

@@ -78,7 +78,7 @@ def _shift_the_heap() -> list[bytes]:
 
 class Probe:
     Unavailable = Unavailable
-    Call = instruments.Call
+    TimedCall = instruments.TimedCall
     ColdReads = instruments.ColdReads
     KeptOutput = instruments.KeptOutput
     peak_memory = staticmethod(instruments.peak_memory)
@@ -164,7 +164,7 @@ class Probe:
     def measure(
         self,
         benchmark: str,
-        call: instruments.Call,
+        call: instruments.TimedCall,
         *,
         place: str = "",
         takes_turns: bool = True,
@@ -217,7 +217,7 @@ class Probe:
 
         Sampling ends early once the samples add up to `enough` seconds. `turn` is called around each call.
         """
-        return instruments.sample(instruments.Call(action, before, check, warmups=warmups), samples, enough, turn)
+        return instruments.sample(instruments.TimedCall(action, before, check, warmups=warmups), samples, enough, turn)
 
 
 def main() -> None:

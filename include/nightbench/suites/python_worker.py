@@ -1,6 +1,6 @@
 """Runs Python benchmarks in a worker, for joblib, ipyparallel, asv and pytest alike.
 
-A worker goes through `probe.each(its benchmarks)`, sets each one up, and gives its `Call` to `probe.measure`. The same
+A worker goes through `probe.each(its benchmarks)`, sets each one up, and gives its `TimedCall` to `probe.measure`. The same
 code thereby serves timing and profiling. One that crashes or hangs is started again, for the benchmarks that are left.
 """
 

@@ -68,7 +68,7 @@ def test_no_worker_is_left_to_disturb_the_next_benchmark(make_job, space):
     workers = {
         event.benchmark: sum("popen_loky" in " ".join(each.cmdline()) for each in tree(space.folder.name))
         for event in SUITE("joblib", JoblibSettings(**TINY)).measure(job)
-        if isinstance(event, Turn) and event.step == 0
+        if isinstance(event, Turn) and event.step == 1
     }
     assert workers == {"parallel/loky/tasks": 2, "parallel/threading/tasks": 0}
 

@@ -5,6 +5,6 @@ from .memory import peak_memory
 from .output import KeptOutput
 from .page_cache import ColdReads
 from .sampler import profiled_call, record
-from .timing import Call, sample
+from .timing import TimedCall, sample
 
-__all__ = ["Call", "ColdReads", "KeptOutput", "peak_memory", "profiled_call", "record", "sample", "tracked"]
+__all__ = ["ColdReads", "KeptOutput", "TimedCall", "peak_memory", "profiled_call", "record", "sample", "tracked"]

@@ -19,7 +19,7 @@ _MOST_SLICES_IN_ONE = 100
 
 
 @dataclass(frozen=True)
-class Call:
+class TimedCall:
     """What a benchmark times, once it is set up."""
 
     action: Callable[[], object]
@@ -37,7 +37,7 @@ class Call:
 
 
 def sample(
-    call: Call, samples: int, enough: float, turn: Callable[[int], object], shared: Path | None = None
+    call: TimedCall, samples: int, enough: float, turn: Callable[[int], object], shared: Path | None = None
 ) -> dict[str, list[float]]:
     """The seconds of a call in each slice, as `warmups` and `samples`. It ends early once those took `enough` seconds.
 
@@ -72,7 +72,7 @@ def sample(
     return {"warmups": seconds[:warmups], "samples": seconds[warmups:]}
 
 
-def _calibrate(call: Call, shared: Path | None) -> int:
+def _calibrate(call: TimedCall, shared: Path | None) -> int:
     """The number of calls in a slice. Both sides work it out, to warm up alike, and the first one's number holds."""
 
     def seconds_of(calls: int) -> float:

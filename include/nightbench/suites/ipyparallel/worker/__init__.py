@@ -48,11 +48,11 @@ def _measure(probe: Probe, cluster: LocalCluster, case: Mapping[str, Any], workl
         calls.append({"latency": outcome.latency(), "submit time": outcome.submit_time})
 
     processes: dict[str, int | list[int]] = {}
-    call = probe.Call(workload.run, cluster.forget_tasks, check)
+    call = probe.TimedCall(workload.run, cluster.forget_tasks, check)
     if "profiler" in probe.request:
         cluster.forget_tasks()  # once only, or the profiles of the schedulers would show it
         processes = {"client": os.getpid(), **cluster.schedulers(case["view"])}
-        call = probe.Call(workload.run, check=workload.check)
+        call = probe.TimedCall(workload.run, check=workload.check)
     if times := probe.measure(case["benchmark"], call, processes=processes):
         for each, seconds in zip(calls, times["warmups"] + times["samples"], strict=True):
             each.update(

@@ -30,7 +30,7 @@ def run_workload(probe: Probe, case: Mapping[str, Any]) -> None:
         weight = datasets.weight(workload.dataset) if workload.dataset else 0
         room.require(probe, weight, workload.writes)
         workload.set_up()
-        call = probe.Call(workload.run, workload.before_each, workload.check)
+        call = probe.TimedCall(workload.run, workload.before_each, workload.check)
         if workload.is_first_call and "profiler" not in probe.request:
             call = replace(call, warmups=0, most_samples=1)
         if times := probe.measure(case["benchmark"], call, takes_turns=room.fits_twice(probe, weight)):

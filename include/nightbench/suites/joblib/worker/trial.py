@@ -17,7 +17,7 @@ import numpy as np
 from . import datasets, room
 
 if TYPE_CHECKING:
-    from nightbench.harness.instruments import Call
+    from nightbench.harness.instruments import TimedCall
     from nightbench.harness.probe import Probe
 
 
@@ -84,7 +84,7 @@ class Trial:
 
     def time_dump(self) -> None:
         self.build()
-        call = self.probe.Call(self.dump, self._remove_draft)
+        call = self.probe.TimedCall(self.dump, self._remove_draft)
         seconds = self._measure(call if "time" in self.metrics else replace(call, warmups=0, most_samples=1))
         self.check(joblib.load(str(self.draft)))
         self.draft.replace(self.file)
@@ -95,7 +95,7 @@ class Trial:
         self.build()
         self.write_file()
         if "cold" not in self.operation:
-            self._send("time", **self._measure(self.probe.Call(self.load, check=self.check)))
+            self._send("time", **self._measure(self.probe.TimedCall(self.load, check=self.check)))
             return
         reads = self.probe.ColdReads(self.file)
 
@@ -103,7 +103,7 @@ class Trial:
             reads.confirm()
             self.check(loaded)
 
-        seconds = self._measure(self.probe.Call(self.load, reads.evict, check))
+        seconds = self._measure(self.probe.TimedCall(self.load, reads.evict, check))
         self._send("time", parameters={"cold": not reads.doubt}, **seconds)
         if reads.doubt:
             self.probe.send(
@@ -133,9 +133,9 @@ class Trial:
         self.build()
         action = self.dump if "dump" in self.operation else self.load
         before = self.probe.ColdReads(self.file).evict if "cold" in self.operation else self._remove_draft
-        self._measure(self.probe.Call(action, before))
+        self._measure(self.probe.TimedCall(action, before))
 
-    def _measure(self, call: Call) -> dict[str, list[float]]:
+    def _measure(self, call: TimedCall) -> dict[str, list[float]]:
         takes_turns = room.fits_twice(self.probe, datasets.weight(self.dataset))
         return self.probe.measure(self.benchmark, call, takes_turns=takes_turns) or {}
 

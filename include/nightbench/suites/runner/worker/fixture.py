@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from nightbench.harness.instruments import Call
+    from nightbench.harness.instruments import TimedCall
     from nightbench.harness.probe import Probe
 
 _MOST_TURNS = 20
@@ -26,7 +26,7 @@ class TimedFixture:
 
     def _plain(self, target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         loop, action = self.fixture._make_runner(target, args, kwargs), partial(target, *args, **kwargs)
-        self._measure(self.probe.Call(action, timer=lambda calls: loop(range(calls)) / calls, calls=None))
+        self._measure(self.probe.TimedCall(action, timer=lambda calls: loop(range(calls)) / calls, calls=None))
         return action()
 
     def _pedantic(
@@ -46,7 +46,7 @@ class TimedFixture:
         calls = PedanticCalls(self.fixture, target, (args, kwargs or {}), setup, teardown, iterations)
         turns = min(rounds, _MOST_TURNS)
         shares = [warmup_rounds] * bool(warmup_rounds) + [len(range(each, rounds, turns)) for each in range(turns)]
-        call = self.probe.Call(
+        call = self.probe.TimedCall(
             calls.once,
             calls.prepare,
             timer=lambda _: statistics.median([calls.timed() for _ in range(shares.pop(0))]),
@@ -61,7 +61,7 @@ class TimedFixture:
         calls.finish()
         return calls.result
 
-    def _measure(self, call: Call) -> None:
+    def _measure(self, call: TimedCall) -> None:
         times = self.probe.measure(self.name, call, place=self.place)
         self.samples = times["samples"] if times else []
         if not times:

@@ -28,7 +28,7 @@ from .forgiving import forgiving_imports
 from .origins import Origins
 
 if TYPE_CHECKING:
-    from nightbench.harness.instruments import Call
+    from nightbench.harness.instruments import TimedCall
     from nightbench.harness.probe import Probe
 
 _CACHE = "cache.pickle"
@@ -163,18 +163,18 @@ class AsvSuite:
             raise TypeError("it returned None, and not a number")
         return [float(each) for each in values]
 
-    def _call(self, benchmark: Any) -> Call:
+    def _call(self, benchmark: Any) -> TimedCall:
         arguments = benchmark._build_params()
         action = partial(benchmark.func, *arguments)
         before = benchmark.redo_setup if benchmark._setups or benchmark._teardowns else lambda: None
         if not isinstance(benchmark, TimeBenchmark):
-            return self.probe.Call(action, before, warmups=0)
+            return self.probe.TimedCall(action, before, warmups=0)
         # A benchmark with a `setup` may use its data up, so asv runs that again before every call.
         needs_setup = benchmark._setups and benchmark._setup_isolates_timed_calls
         timer = (benchmark._get_interleaved_timer if needs_setup else benchmark._get_timer)(*arguments)
         repeat = benchmark.repeat[1] if isinstance(benchmark.repeat, (tuple, list)) else benchmark.repeat
         is_cold = benchmark.warmup_time == 0 and bool(benchmark.number or needs_setup)
-        return self.probe.Call(
+        return self.probe.TimedCall(
             action,
             before,
             timer=lambda calls: timer.timeit(calls) / calls,
