@@ -18,6 +18,9 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+SHARE_OF_THE_TIME = 0.75
+"""Of what asv has just taken, as compare's budget. The rest is for its start, and for building a changed side afresh."""
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -46,7 +49,7 @@ def with_asv(folder: Path, *options: str) -> Trial:
 
 
 def with_nightbench(folder: Path, budget: float) -> Trial:
-    options = ["--base-ref", "HEAD~1", "--no-cause", "--budget", f"{budget}s", "--json"]
+    options = ["--base-ref", "HEAD~1", "--no-cause", "--budget", f"{budget:.0f}s", "--json"]
     seconds, said = timed([sys.executable, "-m", "nightbench", "compare", "project", *options], folder)
     found = json.loads(said)["comparisons"]
     worse, better = ({each["benchmark"] for each in found if each["verdict"] == word} for word in ("worse", "better"))
@@ -78,17 +81,15 @@ def main() -> None:
     parser.add_argument("clone", type=Path, help="a folder that is named after the project")
     parser.add_argument("--slowed", required=True, help="the benchmark's name")
     parser.add_argument("--benchmarks", default="benchmarks", help="their folder in the clone")
-    parser.add_argument("--budget", type=float, default=80, help="compare's, in seconds")
     parser.add_argument("--trials", type=int, default=10)
     asked = parser.parse_args()
     trials: dict[str, list[Trial]] = {"asv": [], "nightbench": []}
     with tempfile.TemporaryDirectory() as name:
         prepare(folder := Path(name), asked.clone.resolve(), asked.benchmarks)
-        with_asv(folder, "--quick")
-        with_nightbench(folder, asked.budget / 2)
+        with_nightbench(folder, with_asv(folder, "--quick").seconds)
         for number in range(1, asked.trials + 1):
             trials["asv"].append(with_asv(folder))
-            trials["nightbench"].append(with_nightbench(folder, asked.budget))
+            trials["nightbench"].append(with_nightbench(folder, SHARE_OF_THE_TIME * trials["asv"][-1].seconds))
             for tool, found in trials.items():
                 print(number, tool, found[-1], flush=True)
     for tool, found in trials.items():

@@ -1,7 +1,7 @@
 """Runs Python benchmarks in a worker, for joblib, ipyparallel, asv and pytest alike.
 
-A worker goes through `probe.each(its benchmarks)`, sets each one up, and gives its `TimedCall` to `probe.measure`. The same
-code thereby serves timing and profiling. One that crashes or hangs is started again, for the benchmarks that are left.
+A worker goes through `probe.each(its benchmarks)`, sets each one up, and gives its `TimedCall` to `probe.measure`. The
+same code thereby serves timing and profiling. One that crashes or hangs is started again, for the benchmarks left.
 """
 
 import logging
