@@ -19,7 +19,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 SHARE_OF_THE_TIME = 0.75
-"""Of what asv has just taken, as compare's budget. The rest is for its start, and for building a changed side afresh."""
+"""Of what asv has just taken, as compare's budget. The rest is for its start, and for building afresh."""
 
 
 @dataclass(frozen=True)
