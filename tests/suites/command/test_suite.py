@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 import venv
 
@@ -57,8 +58,10 @@ def test_a_small_command_s_memory_is_its_own_and_not_the_timer_s(declare, make_j
 
 
 def test_a_command_gets_its_variables_and_signals_as_from_a_shell_and_no_other_descriptor(
-    declare, make_job, monkeypatch
+    declare, make_job, monkeypatch, request
 ):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # tests that run in the background ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     check = "import os, signal; assert (os.environ['a.b'], len(os.listdir('/proc/self/fd'))) == ('1', 4)"
     check += "; assert signal.getsignal(signal.SIGINT) is signal.default_int_handler"
     monkeypatch.setenv("a.b", "1")
