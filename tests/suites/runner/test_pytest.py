@@ -160,3 +160,27 @@ def test_a_namespace_package_comes_from_the_subject(library):
     library.declare("pytest", subject=f'subject = ["./mylib", "./{file}"]\ncwd = "mylib"')
     assert library.measure()[1] == {}
     assert "/site-packages/" in library.logged[0]
+
+
+COLLECTED = """
+import gc, time, pytest
+IMPORTED = []
+
+@pytest.mark.parametrize("pedantic", [False, True])
+def test_it(benchmark, pedantic):
+    seen = []
+    gc.callbacks.append(lambda phase, info: info["generation"] == 2 and seen.append("collection"))
+    def call():
+        seen.append("call"); time.sleep(0.6)
+    benchmark.pedantic(call, warmup_rounds=1) if pedantic else benchmark(call)
+    assert gc.isenabled() and not any(each is IMPORTED for each in gc.get_objects())
+    assert seen[seen.index("collection") - 1 :][:4] == ["call", "collection", "collection", "call"]
+"""
+
+
+def test_what_came_before_the_samples_does_not_decide_when_the_collector_pauses_them(library):
+    library.add({"benchmarks/test_it.py": COLLECTED})
+    library.commit("Start", "")
+    library.declare("pytest")
+    measured, omitted = library.measure()
+    assert (omitted, [len(each.samples) for each in measured.values()]) == ({}, [1, 1])

@@ -34,6 +34,8 @@ class TimedCall:
     warmups: int = 1
     most_samples: float = math.inf
     fewest_samples: int = 1
+    collects_first: bool = False
+    """For a `timer` that leaves the garbage collector on. Its pauses then depend on what the samples allocate alone."""
 
 
 def sample(
@@ -53,6 +55,8 @@ def sample(
     for number in range(warmups + samples):
         turn(2 * number + 1)
         if call.timer:
+            if call.collects_first and number == warmups:
+                gc.collect()
             start = time.perf_counter()
             seconds.append(call.timer(calls))
             took = time.perf_counter() - start

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -62,7 +63,7 @@ class TimedFixture:
         return calls.result
 
     def _measure(self, call: TimedCall) -> None:
-        times = self.probe.measure(self.name, call, place=self.place)
+        times = self.probe.measure(self.name, replace(call, collects_first=True), place=self.place)
         self.samples = times["samples"] if times else []
         if not times:
             pytest.skip("It is profiled")  # the rest of the test may count on another number of calls

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import os
 import sys
@@ -136,6 +137,7 @@ class BenchmarkPlugin:
         return True
 
     def _run_all(self, items: list[pytest.Item]) -> None:
+        gc.freeze()  # a collection that visits all that was imported takes longer than most benchmarks
         for item, following in zip(items, [*items[1:], None]):  # noqa: B905 - a subject may be on Python 3.9
             with self.probe.watched(item.nodeid), self.probe.case(item.nodeid):
                 self.probe.turn(item.nodeid, -1, _place(item))
