@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from nightbench.analysis.rule import Policy, judge
 from nightbench.model.measurement import PEAK_MEMORY, TIME
 from nightbench.readers import files
 from nightbench.readers.units import unit_of
@@ -84,6 +85,14 @@ def test_hyperfine_leaves_out_failed_runs_and_keeps_namesakes_apart(read):
         ("c", "time"): (4,),
     }
     assert (omissions(reading), reading.measurements[-1].parameters) == ({"b": True}, {"n": "4"})
+
+
+def test_microseconds_of_hyperfines_cpu_time_are_no_slowdown(read):
+    [reading] = read({"results": [{"command": "a", "times": [0.02], "user": 0.001, "system": 0.0007}]})
+    [metric] = [each.metric for each in reading.measurements if each.metric.name == "cpu time"]
+    for slower, outcome in {0.0001: "cleared", 0.002: "worse"}.items():
+        pairs = [(0.0017 + each / 1e6, 0.0017 + slower - each / 1e6) for each in range(6)]
+        assert judge(pairs, metric, Policy()).outcome == outcome
 
 
 def test_google_benchmark(read):

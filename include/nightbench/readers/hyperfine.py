@@ -10,7 +10,8 @@ from nightbench.readers.dates import moment
 from nightbench.readers.documents import Number, Shape
 from nightbench.readers.reading import Hints, ParsedRun, Unreadable
 
-_METRICS = {"time_wall_clock": TIME, "memory_peak_resident": PEAK_MEMORY, "time_cpu": CPU_TIME}
+_CPU_TIME = CPU_TIME.but(resolution=0.001)  # hyperfine subtracts a guess at the shell's start, which is about that long
+_METRICS = {"time_wall_clock": TIME, "memory_peak_resident": PEAK_MEMORY, "time_cpu": _CPU_TIME}
 _RESTATED = ("time_user", "time_system", "exit_code")
 
 
@@ -82,7 +83,7 @@ def read(document: dict[str, Any], hints: Hints) -> list[ParsedRun]:
         elif case.memory_usage_byte and len(case.memory_usage_byte) == len(codes):
             samples[PEAK_MEMORY] = [case.memory_usage_byte[place] for place in good]
         if len(good) == len(codes) and case.user is not None and case.system is not None:  # a mean of all runs
-            samples[CPU_TIME] = [case.user + case.system]
+            samples[_CPU_TIME] = [case.user + case.system]
         reading.add_all(case.command, samples if good else {}, {**(case.parameters or {})})
     return [reading]
 

@@ -50,6 +50,8 @@ def night(cli_process, tmp_path, monkeypatch):
     }
     for name, value in git.items():
         monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    # A sleep's CPU time may move by just the minimum effect, and then takes all of the budget.
+    monkeypatch.setenv("NIGHTBENCH_ANALYSIS__BUDGET", "6m")
     (tmp_path / "nightly").mkdir()
     monkeypatch.chdir(tmp_path / "nightly")
 
