@@ -76,6 +76,20 @@ def _shift_the_heap() -> list[bytes]:
     return small + [bytes(dice.randrange(512, 16384)) for _ in range(dice.randrange(32))]
 
 
+def _with_room_on_the_stack(work: Callable[[], object]) -> None:
+    """Call it from a frame so large that Python sets aside half a megabyte for the frames below.
+
+    From 3.11, frames lie in chunks of 16 kB, and each call that crosses the end of one maps and unmaps the next. That
+    makes the same code up to four times slower at some depths, so a new local variable could make or hide a slowdown.
+    """
+
+    def roomy() -> None:
+        work()
+
+    roomy.__code__ = roomy.__code__.replace(co_stacksize=2**16)
+    roomy()
+
+
 class Probe:
     Unavailable = Unavailable
     TimedCall = instruments.TimedCall
@@ -229,7 +243,8 @@ def main() -> None:
     _ballast = _shift_the_heap()
     worker = _load("nightbench_worker", folder)
     with os.fdopen(descriptors[0], "w") as channel:
-        worker.main(Probe(json.loads(request.read_text()), channel, *descriptors[1:]))
+        probe = Probe(json.loads(request.read_text()), channel, *descriptors[1:])
+        _with_room_on_the_stack(partial(worker.main, probe))
 
 
 if __name__ == "__main__":

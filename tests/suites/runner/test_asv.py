@@ -42,6 +42,24 @@ def test_each_kind_gives_its_metric(library):
     assert files_of(library.folder) == before
 
 
+DEEP = """
+from resource import RUSAGE_SELF, getrusage
+def descend(levels): return levels and descend(levels - 1)
+def track_new_pages():
+    descend(500)
+    before = getrusage(RUSAGE_SELF).ru_minflt
+    for _ in range(1000): descend(500)
+    return getrusage(RUSAGE_SELF).ru_minflt - before
+"""
+
+
+def test_deep_calls_do_not_map_their_stack_again_and_again(library):
+    library.add({"benchmarks/__init__.py": "", "benchmarks/deep.py": DEEP})
+    library.declare("asv")
+    measured, _ = library.measure()
+    assert measured["deep.track_new_pages"].value < 500
+
+
 LIFE = """
 from pathlib import Path
 from mylib import log
