@@ -80,7 +80,7 @@ def _with_room_on_the_stack(work: Callable[[], object]) -> None:
     """Call it from a frame so large that Python sets aside half a megabyte for the frames below.
 
     From 3.11, frames lie in chunks of 16 kB, and each call that crosses the end of one maps and unmaps the next. That
-    makes the same code up to four times slower at some depths, so a new local variable could make or hide a slowdown.
+    makes the same code several times slower at some depths, so a new local variable could make or hide a slowdown.
     """
 
     def roomy() -> None:
