@@ -7,15 +7,17 @@ import argparse
 import math
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from nightbench.analysis.rule import Policy
 from nightbench.analysis.steps import apparent_steps, may_hide_a_step, step_policy
+from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.comparison import compare_policy
 from nightbench.experiments.driver import RoundDriver
+from nightbench.experiments.footprints import PairedFootprints
 from nightbench.experiments.logbook import RoundLog
-from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import RoundValues, SideValues
 from nightbench.experiments.screening import screening_policy
 from nightbench.experiments.symptoms import search_policy
@@ -62,6 +64,9 @@ class SimulatedRounds:
 
     def build(self, afresh: bool) -> Builds:
         return Builds()
+
+    def footprints(self, benchmarks: Collection[str]) -> PairedFootprints:
+        return PairedFootprints()
 
     def round(self, selection: Selection) -> RoundValues:
         cases = sorted(selection.exactly or ())

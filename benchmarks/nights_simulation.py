@@ -11,12 +11,13 @@ import math
 import random
 import statistics
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from nightbench.analysis.settings import AnalysisSettings
+from nightbench.experiments.footprints import PairedFootprints
 from nightbench.experiments.logbook import RoundLog
 from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import RoundValues, SideValues
@@ -135,6 +136,9 @@ class SimulatedPair:
     def build(self, afresh: bool) -> Builds:
         self.world.spend(2 * BUILD)
         return Builds()
+
+    def footprints(self, benchmarks: Collection[str]) -> PairedFootprints:
+        return PairedFootprints()
 
     def round(self, selection: Selection) -> RoundValues:
         """One side after the other, which is noisier than for a suite whose sides take turns."""

@@ -13,7 +13,7 @@ A regression leaves it green, unless `fail_on_regression` is set.
 | The DAG has an import error | The settings file is missing, is not valid TOML, or has a mistake in `[airflow]`. |
 | A suite failed | The report names the cause. Fix it, and clear that task with its downstream: it counts once. |
 | A suite stays scheduled | The one-slot pool is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |
-| `confirm` failed | The report still came, and says what is undecided. The next night goes on with that. |
+| `screen` or `confirm` failed | The report still came, and says what is undecided. The next night goes on with that. |
 | `notify` failed | The report is stored. Clear the task; a channel that has had the message does not get it again. |
 | The machine was busy | `nightbench exclude RUN` takes that night out of the history. |
 
@@ -45,12 +45,13 @@ with DAG(
 
     # From here on each task runs whatever happened before it, so that the report always comes.
     analyse = tasks.step(tasks.analyse, trigger_rule="all_done")
+    screenings = tasks.screenings(settings, trigger_rule="all_done", retries=1)  # only with several workers or queues
     confirm = tasks.step(tasks.confirm, trigger_rule="all_done", pool=POOL, retries=0)
-    elsewhere = tasks.confirm_on_queues(settings, trigger_rule="all_done", pool=POOL, retries=0)
     report = tasks.step(tasks.report, trigger_rule="all_done")
     notify = tasks.step(tasks.notify, trigger_rule="all_done")
     verdict = tasks.step(tasks.verdict, trigger_rule="all_done", retries=0)
 
-    chain(begin, suites, analyse, confirm, *elsewhere, report, notify, verdict)
+    chain(begin, suites, analyse, confirm, report, notify, verdict)
+    chain(analyse, screenings, confirm)
 
 link_tasks(dag)

@@ -6,9 +6,10 @@ import pytest
 from benchmarks import compare_simulation as simulated
 from nightbench.analysis.odds import SIZES
 from nightbench.analysis.rule import LOOKS, Policy, judge
+from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.driver import RoundDriver
 from nightbench.experiments.logbook import RoundLog
-from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import RoundValues, SideValues
 from nightbench.experiments.symptoms import search_policy
 from nightbench.model.errors import TimedOut

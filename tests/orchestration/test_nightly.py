@@ -151,9 +151,9 @@ def test_a_night_runs_joblib_under_two_pythons_as_two_tasks(configure, scheduler
         queues = {
             each["task_id"]: each["queue"] for each in airflow.tasks("nightly", run) if each["state"] == "success"
         }
-    assert [queues[name] for name in ("joblib", "confirm", "joblib.other", "confirm.second")] == ["default"] * 2 + [
-        "second"
-    ] * 2
+    assert [queues[name] for name in ("joblib", "screen.default", "joblib.other", "screen.on-second")] == [
+        "default"
+    ] * 2 + ["second"] * 2
     results = Context.open().store.results(latest_summary(tmp_path)["run"]).counted
     pythons = [results[name].subject.python.rpartition(".")[0] for name in ("joblib", "joblib.other")]
     assert pythons == ["{}.{}".format(*sys.version_info), version]

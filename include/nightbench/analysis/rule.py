@@ -131,7 +131,8 @@ class _Rounds:
 
     def rules_out(self, size: float, slower: bool = True) -> bool:
         change = self.change if slower else -self.change
-        if self.is_constant and len(self.changes) < FEWEST_FOR_A_CHANGE:
+        # Equal times may be the work of a coarse clock. A size is counted exactly.
+        if self.is_constant and len(self.changes) < FEWEST_FOR_A_CHANGE and not self.metric.is_counted:
             return False
         is_sure = change + self.margin(_SURE) < self.least(max(size, LOOSE_BOUND))
         return is_sure and change + self.margin(_SHOWN) < self.least(size)

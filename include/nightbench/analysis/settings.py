@@ -12,3 +12,5 @@ class AnalysisSettings(Section):
     """The smallest change worth a finding, as a share."""
     budget: Duration = 1200
     """The time that a night may spend confirming suspects, and that `compare` may spend by default."""
+    workers: int = Field(default=1, ge=1, le=256)
+    """The Airflow tasks among which the screening is shared. Each has the whole budget."""

@@ -1,6 +1,6 @@
 """The released loops of rounds, searches and labs. The one driver and the one search now do their work."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from nightbench.experiments.cause import CauseSearch, TracedCause
 from nightbench.experiments.comparison import SideBySide
 from nightbench.experiments.culprits import with_culprits, with_culprits_of_failures
 from nightbench.experiments.failures import NewFailures, traced_failures
+from nightbench.experiments.footprints import PairedFootprints
 from nightbench.experiments.lab import NightLab
 from nightbench.experiments.logbook import Logbook, RoundLog
 from nightbench.experiments.pairing import Pairing
@@ -242,6 +243,9 @@ class _PairInALab:
             except NightbenchError as error:
                 return Obstacle(side=side, reason=str(error), is_in_the_build=True)
         return Builds()
+
+    def footprints(self, benchmarks: Collection[str]) -> PairedFootprints:
+        return PairedFootprints()
 
     def round(self, selection: Selection) -> RoundValues:
         start = self.lab.remaining

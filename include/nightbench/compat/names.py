@@ -63,6 +63,7 @@ MOVED = {
     "night.backfill:PAGE": "suites.trace.backfill.results:PAGE",
     "night.backfill:publish_comparison": "compat.adapters:publish_comparison",
     "night.compare": "experiments.compare",
+    "night.confirm:Work": "experiments.tonight:Work",
     "night.context": "settings.context",
     "night.doctor": "operations.doctor",
     "night.experiment": "experiments",

@@ -13,7 +13,8 @@ from nightbench.analysis.odds import SIZES
 from nightbench.analysis.rule import Policy
 from nightbench.analysis.settings import MINIMUM_EFFECT
 from nightbench.analysis.steps import step_policy
-from nightbench.experiments.pairing import PairedCase, as_comparison
+from nightbench.experiments.cases import PairedCase
+from nightbench.experiments.pairing import as_comparison
 from nightbench.experiments.screening import FALSE_ALARMS as FALSE_ALARMS_AT_NIGHT
 from nightbench.findings.rulings import refutes
 from nightbench.model.experiment import Case, Comparison, Outcome

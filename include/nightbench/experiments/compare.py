@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from nightbench.experiments.comparison import SideBySide, compare_policy
 from nightbench.experiments.culprits import with_profiles
@@ -15,17 +14,15 @@ from nightbench.findings.needed import cache_limit
 from nightbench.harness.caches import WillNotBuild
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, BuiltSubject, alone_on_host
+from nightbench.measuring.parts import measured_settings
 from nightbench.model.errors import InputError
 from nightbench.model.experiment import Experiment
-from nightbench.model.redaction import without_login
 from nightbench.model.reproduction import command_for
 from nightbench.model.run import Preset
 from nightbench.model.subject import Package, setting_pin
 from nightbench.settings.context import Context
-from nightbench.suites.contract import Selection, SubjectSettings, Suite, SuiteSettings
+from nightbench.suites.contract import Selection, SubjectSettings
 from nightbench.suites.registry import FaultySettings
-
-_NOT_MEASURED = {"subject", "enabled", "timeout", "retries", "notify", "queue", "testbed"}
 
 
 def compare(
@@ -110,17 +107,3 @@ def _with_their_pythons(sides: list[BuiltSubject]) -> list[BuiltSubject]:
         return BuiltSubject(side.bench, replace(side.environment, subject=subject.but(parts=parts)))
 
     return list(map(with_python, sides, pythons))
-
-
-def measured_settings(suite: Suite[Any]) -> tuple[str, dict[str, object]]:
-    """All that decides what a suite measures, besides its subject."""
-    section: SuiteSettings = suite.settings
-    parts = section.parts() if isinstance(section, SubjectSettings) else {}
-    part_keys = section.part_keys if isinstance(section, SubjectSettings) else ()
-    own: dict[str, object] = {}
-    for key, value in section:
-        if key not in (*_NOT_MEASURED, *part_keys):
-            own[key] = without_login(value) if isinstance(value, str) else value
-        elif isinstance(value, dict) and (rest := {k: v for k, v in value.items() if f"{key}.{k}" not in parts}):
-            own[key] = rest
-    return suite.family, own

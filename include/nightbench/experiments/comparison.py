@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 
 from nightbench.analysis.rule import Policy
+from nightbench.experiments.cases import MOST_MISSES, PairedCase
 from nightbench.experiments.commands import compare_words
 from nightbench.experiments.culprits import with_culprits, with_culprits_of_failures
 from nightbench.experiments.driver import RoundDriver
 from nightbench.experiments.logbook import Logbook
-from nightbench.experiments.pairing import MOST_MISSES, PairedCase, Pairing
+from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import BenchPair, RoundCutShort, RoundValues
 from nightbench.experiments.rounds import Disagreement
 from nightbench.experiments.symptoms import StepTrials
@@ -55,7 +57,7 @@ class SideBySide:
         self.experiment = Experiment(suite=self.bench.suite.name, base=old, head=new)
         self.were_built = self.base.is_made_of_its_pins and self.head.is_made_of_its_pins
         base, head = self.base, self.head
-        self.pair = BenchPair(self.bench, [lambda: base, lambda: head], self.not_before)
+        self.pair = BenchPair(self.bench, [lambda: base, lambda: head], self.not_before, book=self.logbook.footprints)
         # Ready-made interpreters are more than their pins, so a search must not take these rounds for its own.
         self.pairing = Pairing(self.pair, (self.logbook if self.were_built else Logbook()).of(old.pins, new.pins))
         self.notes: dict[str, Omission | None] = {}
@@ -65,6 +67,8 @@ class SideBySide:
 
     def run(self, find_cause: bool) -> Experiment:
         self._find_the_cases()
+        with suppress(TimedOut):
+            self.pairing.take_footprints([each for each in self.pairing.waiting if each.pairs])
         driver = RoundDriver([self.pairing], self._after_each_round, self.before_each_round)
         driver.run_and_explain(
             lambda: self.bench.deadline.remaining,

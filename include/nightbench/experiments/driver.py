@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nightbench.analysis.pace import Pace
-from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.cases import PairedCase
+from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import RoundCutShort
 from nightbench.model.errors import TimedOut
 from nightbench.model.rounds import SideName

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
 
-from nightbench.experiments.compare import measured_settings
 from nightbench.experiments.culprits import with_culprits
 from nightbench.experiments.logbook import Logbook, RoundLog, stored_logbook
 from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import BenchPair, rebuilt
+from nightbench.experiments.shares import WHOLE, Share
 from nightbench.experiments.symptoms import StepTrials
 from nightbench.harness.caches import WillNotBuild
 from nightbench.measuring.jobs import Bench, BuiltSubject
+from nightbench.measuring.parts import measured_work
 from nightbench.model.document import digest
 from nightbench.model.errors import Damaged, NotStored
 from nightbench.model.experiment import Comparison, Experiment
@@ -49,7 +50,7 @@ class NightLab:
     def pairing(self, base: Origin, log: RoundLog | None = None) -> Pairing:
         """Of that run's subject and tonight's, with the rounds that they have had."""
         makers = [lambda: self._built(base), lambda: self._built(self.head)]
-        pair = BenchPair(self.bench, makers, self.trials.not_before, self.trials.longest)
+        pair = BenchPair(self.bench, makers, self.trials.not_before, self.trials.longest, book=self.logbook.footprints)
         subjects = self._subjects(base)
         log = log or (self.logbook.of(subjects[0].pins, subjects[1].pins) if subjects else RoundLog())
         return Pairing(pair, log, retries=datetime.now(UTC))
@@ -90,9 +91,8 @@ class NightLab:
 
 
 @contextmanager
-def night_lab(bench: Bench, history: History, head: Origin) -> Iterator[NightLab]:
+def night_lab(bench: Bench, history: History, head: Origin, share: Share = WHOLE) -> Iterator[NightLab]:
     """Nights share their rounds if they measure the same work on the same testbed."""
-    work = {key: value for key, value in measured_settings(bench.suite)[1].items() if key != "rules"}
-    setup = digest(bench.suite.name, head.testbed, bench.preset if bench.suite.scales_with_preset else "any", work)
+    setup = digest(bench.suite.name, head.testbed, measured_work(bench.suite, bench.preset), *share.name)
     with stored_logbook(bench.context.store, keys.rounds(setup)) as logbook:
         yield NightLab(bench, history, head, logbook)

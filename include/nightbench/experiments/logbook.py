@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
+from nightbench.experiments.footprints import FootprintBook
 from nightbench.model.document import digest
 from nightbench.model.errors import StoreError
 from nightbench.model.redaction import without_login
@@ -63,6 +65,10 @@ class Logbook:
     since: datetime | None = None
     """Earlier rounds do not count."""
     _logs: dict[str, RoundLog] = field(default_factory=dict)
+
+    @cached_property
+    def footprints(self) -> FootprintBook:
+        return FootprintBook(self.store)
 
     def of(self, base: Mapping[str, str], head: Mapping[str, str]) -> RoundLog:
         """The log of the two subjects that have these pins."""

@@ -3,94 +3,25 @@
 All of it follows from the log of rounds, so it goes on where any earlier one with the same subjects stopped.
 """
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
 
-import numpy as np
-
-from nightbench.analysis.changepoints import Floats
-from nightbench.analysis.odds import SIZES, log_odds, round_fits
-from nightbench.analysis.rule import LOOKS, Judgement, Pair, Policy, judge
+from nightbench.analysis.rule import Judgement, Policy, judge
+from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.logbook import RoundLog
 from nightbench.experiments.pairs import RoundValues, SubjectPair
-from nightbench.model.experiment import Case, CaseOutcome, Comparison, unqualified
+from nightbench.model.experiment import Case, Comparison, FootprintRounds, Outcome, unqualified
 from nightbench.model.measurement import Metric
 from nightbench.model.result import Omission
 from nightbench.model.rounds import SIDES, Builds, LoggedRound, Obstacle, SideName
 from nightbench.model.subject import VersionChange
 from nightbench.suites.contract import Selection
 
-MOST_MISSES = 3
-"""Rounds in a row that may fail to give a case before it gets no more. A timeout counts for two."""
 _MOST_EMPTY_ROUNDS = 6
 """Rounds in a row in which a side gives nothing at all. A timeout counts for three."""
 _ROUNDS_WITH_AN_OLD_TOOLCHAIN = 13
 """They show what a new toolchain has changed, and clear nothing."""
-_SMALL = 3
-"""In minimum effects."""
-_FOR_AN_IMPROVEMENT = -3.0
-"""In log odds: an improvement matters less than a slowdown."""
-
-
-@dataclass
-class PairedCase:
-    case: Case
-    metric: Metric
-    policy: Policy
-    prior: Floats = field(default_factory=lambda: np.zeros(len(SIZES)))
-    """What the history suggests. It orders the work, and enters no outcome."""
-    seconds: float | None = None
-    """What it adds to a round."""
-    least_odds: float = -math.inf
-    """For a case that must keep its place in the order until it is decided."""
-    pairs: list[Pair] = field(default_factory=list)
-    replaced_pairs: list[Pair] = field(default_factory=list)
-    """Those of builds that building afresh has replaced."""
-    misses: list[tuple[SideName, ...]] = field(default_factory=list)
-    """The sides that gave no value, in each round since the last that had both."""
-    reasons: dict[SideName, Omission] = field(default_factory=dict)
-    measured: datetime | None = None
-    judgement: Judgement | None = None
-
-    @property
-    def outcome(self) -> CaseOutcome:
-        return self.judgement.outcome if self.judgement else "undecided"
-
-    @property
-    def wants_rounds(self) -> bool:
-        return len(self.misses) < MOST_MISSES and not (self.judgement and self.judgement.is_final)
-
-    @property
-    def missing_on(self) -> SideName | None:
-        """The side on which it has never run, if it has had its tries and ran on the other in each."""
-        is_lopsided = not self.pairs and len(self.misses) >= MOST_MISSES and len({*self.misses}) == 1
-        return self.misses[0][0] if is_lopsided and len(self.misses[0]) == 1 else None
-
-    @cached_property
-    def fits(self) -> Floats:
-        effect = self.metric.minimum_effect or self.policy.effect
-        return round_fits(self.pairs, self.metric, effect) if self.pairs else np.zeros(len(SIZES))
-
-    @cached_property
-    def odds(self) -> float:
-        """The log odds of a change."""
-        found = self.prior + self.fits
-        if self.policy.both_ways:
-            return max(log_odds(found, 0), self.least_odds)
-        # A small improvement would take many rounds from the search for slowdowns.
-        found = np.where((SIZES < 0) & (SIZES > -_SMALL), np.minimum(found, 0), found)
-        return max(log_odds(found, _FOR_AN_IMPROVEMENT), self.least_odds)
-
-    def update(self) -> None:
-        """Bring the judgement and the odds up to date with the rounds."""
-        count, known = len(self.pairs), self.judgement.rounds if self.judgement else 0
-        if count and (count <= LOOKS[0] or any(known < look <= count for look in LOOKS)):
-            self.judgement = judge(self.pairs, self.metric, self.policy)
-        for name in ("fits", "odds"):
-            vars(self).pop(name, None)
 
 
 class Pairing:
@@ -106,12 +37,30 @@ class Pairing:
         self._empty: dict[SideName, int] = {}
         self.obstacle: Obstacle | None = None
         self.disagreement: str | None = None
+        self.files: tuple[str, str] | None = None
+        """A digest of each side's, once footprints have been taken."""
         self._recount_trouble()
 
     def ask(self, cases: Iterable[PairedCase]) -> None:
         added = {each.case: each for each in cases}
         self.cases |= added
         self._replay(added)
+
+    def take_footprints(self, cases: Collection[PairedCase]) -> None:
+        """Those that are the same code then want no rounds."""
+        if cases and not self.obstacle and (self._builds or self._is_built(afresh=False)):
+            found = self.pair.footprints({unqualified(each.case[0]) for each in cases})
+            self.files = found.files
+            for each in cases:
+                each.footprints = found.benchmarks.get(unqualified(each.case[0]))
+
+    def rounds_to_keep(self, case: PairedCase) -> FootprintRounds | None:
+        """For later subjects with the same footprints. The rounds of the same code say nothing of other subjects."""
+        if not case.footprints:
+            return None
+        if case.has_one_footprint or self.disagreement or (self._has_old_toolchain and not self._alike):
+            return FootprintRounds(footprints=case.footprints)
+        return FootprintRounds(footprints=case.footprints, pairs=tuple(case.pairs), until=case.measured)
 
     @property
     def waiting(self) -> list[PairedCase]:
@@ -138,8 +87,10 @@ class Pairing:
     def toolchain_changes(self) -> tuple[VersionChange, ...]:
         return next((each.builds.toolchain_changes for each in self.log.rounds if each.builds.toolchain_changes), ())
 
-    def outcome(self, case: PairedCase) -> CaseOutcome:
-        """The rule's, if the builds and the answers let it stand."""
+    def outcome(self, case: PairedCase) -> Outcome:
+        """The footprints' or else the rule's, if the builds and the answers let it stand."""
+        if case.is_same_code and not self.disagreement:
+            return "same code"
         is_in_doubt = not self._alike and (self._has_old_toolchain or case.outcome in ("worse", "better"))
         return "undecided" if is_in_doubt or self.disagreement else case.outcome
 
@@ -149,9 +100,14 @@ class Pairing:
     def comparison(self, case: PairedCase) -> Comparison | None:
         if not (found := case.judgement):
             return None
+        if self.outcome(case) == "same code":
+            figures = as_comparison(case.case, case.metric, replace(found, bound=None, resolution=None), case.policy)
+            return figures.but(verdict="same", is_cleared=True, is_too_noisy=False, basis="same code")
         if self.outcome(case) != found.outcome:
             found = replace(found, outcome="undecided", bound=None, resolution=None, is_same=False)
-        return as_comparison(case.case, case.metric, found, case.policy)
+        comparison = as_comparison(case.case, case.metric, found, case.policy)
+        was_missed = comparison.is_change and (case.has_one_footprint or case.contradicts_its_footprint)
+        return comparison.but(footprint_missed=was_missed)
 
     def change_with_replaced_builds(self, case: PairedCase) -> Comparison | None:
         """The change that the case showed until its sides were built afresh, if any."""
@@ -161,8 +117,12 @@ class Pairing:
         return found if found.is_change else None
 
     def build_afresh(self) -> None:
+        before = self._builds
         if self._is_built(afresh=True):
             assert self._builds
+            if before and before.id != self._builds.id:  # its files have changed, and so may the footprints
+                for each in (each for each in self.cases.values() if not each.is_same_code):
+                    each.footprints, each.carried = None, None
             self._add(LoggedRound(time=datetime.now(UTC), builds=self._builds))
 
     def measure(self, selection: Selection) -> RoundValues | None:
@@ -214,7 +174,8 @@ class Pairing:
 
     def _replay(self, cases: dict[Case, PairedCase]) -> None:
         for each in cases.values():
-            each.pairs, each.replaced_pairs, each.misses, each.judgement = [], [], [], None
+            each.replaced_pairs, each.misses, each.judgement = [], [], None
+            each.pairs, each.measured = ([*each.carried.pairs], each.carried.until) if each.carried else ([], None)
         for number, found in enumerate(self.log.rounds):
             self._count(found, number, cases)
         for each in cases.values():
@@ -227,6 +188,8 @@ class Pairing:
         for key, base, head in found.values:
             if not (case := cases.get(key)):
                 continue
+            if case.carried and case.carried.until and found.time <= case.carried.until and not is_replaced:
+                continue  # it is among those
             counted.append(case)
             if base is not None and head is not None:
                 (case.replaced_pairs if is_replaced else case.pairs).append((base, head))

@@ -2,11 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from nightbench.experiments.footprints import FootprintBook, PairedFootprints
 from nightbench.experiments.rounds import Side, disagreement, one_round
 from nightbench.harness.builds import DiskFull
 from nightbench.harness.caches import WillNotBuild
@@ -51,6 +52,9 @@ class SubjectPair(Protocol):
     def round(self, selection: Selection) -> RoundValues:
         """It raises TimedOut if the budget ends, and for nothing that a side does."""
 
+    def footprints(self, benchmarks: Collection[str]) -> PairedFootprints:
+        """Of the sides as they are built."""
+
 
 def rebuilt(bench: Bench, subject: Subject) -> BuiltSubject:
     """A recorded subject, built from its pins."""
@@ -72,6 +76,7 @@ class BenchPair:
     """The seconds that one side may take in a round, if that is less than the suite's timeout."""
     known_as: str | None = None
     """The base's name for the head's only benchmark."""
+    book: FootprintBook = field(default_factory=FootprintBook)
     _sides: dict[SideName, BuiltSubject] = field(default_factory=dict)
 
     @property
@@ -112,6 +117,11 @@ class BenchPair:
             name, side = max(zip(SIDES, (base, head), strict=True), key=lambda each: each[1].allowance.spent)
             raise RoundCutShort(str(budget.error()), name, side.allowance.spent) from None
         return RoundValues(_values(base, base), _values(head, base), time.monotonic() - start, disagreement(base, head))
+
+    def footprints(self, benchmarks: Collection[str]) -> PairedFootprints:
+        if self.known_as:
+            return PairedFootprints()
+        return self.book.of([self._sides[name] for name in SIDES], benchmarks, self.bench.deadline)
 
     def _built(self, name: SideName, make: Callable[[], BuiltSubject]) -> Obstacle | None:
         try:

@@ -6,17 +6,12 @@ from collections.abc import Sequence
 from nightbench.experiments.pairs import rebuilt
 from nightbench.experiments.rounds import repeats
 from nightbench.findings.suspects import Suspect
-from nightbench.harness.testbed import describe_testbed
 from nightbench.measuring.jobs import Bench
-from nightbench.model.errors import NightbenchError
 from nightbench.model.experiment import Experiment
 
 
 def repeat_suspects(bench: Bench, suspects: Sequence[Suspect]) -> Experiment:
     context, start, tonight = bench.context, time.monotonic(), suspects[0].tonight
-    here = describe_testbed(context.settings.testbed_of(bench.suite.name)).name
-    if here != tonight.testbed:
-        raise NightbenchError(f"this worker is the testbed {here}, not {tonight.testbed}")
     head = context.store.result(tonight.run, tonight.suite, tonight.attempt).subject
     cases = frozenset(each.case for each in suspects)
     built = rebuilt(bench, head) if head.requirements or head.parts else (bench, bench.configured_subject())

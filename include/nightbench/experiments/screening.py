@@ -1,9 +1,12 @@
 """Screens one suite: each judged series against its reference, the likeliest first, for as long as the time lasts."""
 
+import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from operator import attrgetter
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +14,11 @@ import numpy as np
 from nightbench.analysis.changepoints import Floats, Scale
 from nightbench.analysis.odds import NIGHTS, SIZES, carried_over, history_fits
 from nightbench.analysis.rule import Policy
+from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.driver import RoundDriver
-from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.guards import SHARE_FOR_CHECKS, Guard, checks_in_rotation, is_reached
+from nightbench.experiments.pairing import Pairing
+from nightbench.experiments.shares import WHOLE, Share
 from nightbench.findings.references import Background
 from nightbench.model.experiment import Comparison, Experiment, Outcome, Screened, qualified
 from nightbench.model.history import Origin
@@ -20,6 +26,8 @@ from nightbench.model.rounds import Builds, rounds_of
 from nightbench.model.series import Series
 from nightbench.model.units import change, count
 from nightbench.report.wording import some
+
+log = logging.getLogger(__name__)
 
 FALSE_ALARMS = 0.002
 """For one suite in one night, which makes less than one a year."""
@@ -48,6 +56,8 @@ class _ScreenedCase:
     rounds: PairedCase
     carried: Floats
     """The fits of the rounds with earlier subjects."""
+    guard: Guard
+    is_traced: bool = False
     is_followed_up: bool = False
     is_explained: bool = False
 
@@ -94,19 +104,29 @@ class SuiteScreening:
         earlier: Iterable[tuple[Origin, Experiment]],
         lab: ScreeningLab,
         effect: float,
+        share: Share = WHOLE,
     ) -> None:
         """`earlier` holds the suite's last screenings, oldest first, each with the origin of its head."""
         self.background, self.lab, self.budget = background, lab, lab.remaining
         self.head = background.whole.blocks[background.run, suite].origin
         self.groups, self.pairings = list[_SameBase](), list[Pairing]()
         self._overrun: str | None = None
+        self._logged = 0
         self.all_earlier = [(each, found, head) for head, found in earlier for each in found.screened]
+        self._by_series: dict[str, list[tuple[Screened, Experiment, Origin]]] = defaultdict(list)
+        for entry in self.all_earlier:
+            self._by_series[entry[0].series].append(entry)
+        nights = (each for each in background.whole.origins if each.suite == suite and each.is_night)
+        self._last_night = max(
+            (each for each in nights if each.run < self.head.run), key=attrgetter("run"), default=None
+        )
         self.earlier = {
             (each.series, found.checks_recovery): (each, found, head) for each, found, head in self.all_earlier
         }
         series = to_screen(background, suite)
         self.policy = screening_policy(effect, len(series))
-        self._enter([(*each, background.references[each[0].id]) for each in _history_fits(background, series, effect)])
+        own, fits = share.of(each.benchmark for each in series), _history_fits(background, series, effect)
+        self._enter([(each, its, background.references[each.id]) for each, its in fits if each.benchmark in own])
 
     @property
     def is_finished(self) -> bool:
@@ -131,6 +151,13 @@ class SuiteScreening:
 
         driver = RoundDriver(self.pairings, self._follow_up)
         driver.run_and_explain(lambda: self.lab.remaining, has_unexplained, explain)
+        until = max(0, self.lab.remaining - self.budget * SHARE_FOR_CHECKS)
+        for _ in checks_in_rotation(self._to_check()) if self.lab.remaining else ():
+            driver.run_and_explain(lambda: self.lab.remaining, has_unexplained, explain)
+            # One footprint that has missed a slowdown puts them all in doubt.
+            has_missed = any(each.rounds.has_one_footprint for group in self.groups for each in group.worse)
+            if self.lab.remaining <= (0 if has_missed else until):
+                break
         self._overrun = driver.overrun(self.budget)
         return self.experiments()
 
@@ -157,10 +184,36 @@ class SuiteScreening:
             rounds = PairedCase(case, series.metric, policy, prior, seconds)
             if checks_recovery:  # the finding stays open until this is decided
                 rounds = replace(rounds, policy=replace(policy, most_rounds=_MOST_FOR_A_RECOVERY), least_odds=2)
-            group.cases.append(_ScreenedCase(series, rounds, carried))
+            history = np.zeros(len(SIZES)) if checks_recovery else np.maximum(fits, -_SUSPECTED)
+            before = [each for each, found, _ in self._by_series[series.id] if found.checks_recovery == checks_recovery]
+            group.cases.append(_ScreenedCase(series, rounds, carried, Guard(rounds, history, before)))
             added.setdefault(self.groups.index(group), []).append(group.cases[-1].rounds)
         for place, cases in added.items():
             self.groups[place].pairing.ask(cases)
+
+    def _take_footprints(self) -> None:
+        for group in self.groups:
+            if new := [each for each in group.cases if not each.is_traced]:
+                group.pairing.take_footprints([each.rounds for each in new])
+                for each in new:
+                    each.guard.apply()
+                    each.is_traced = True
+                    if each.rounds.carried or each.rounds.has_one_footprint:  # no longer a guess
+                        each.carried = np.zeros(len(SIZES))
+                group.pairing.ask(each.rounds for each in new)
+
+    def _to_check(self) -> list[Guard]:
+        """A subject with the same files as its reference, or as last night's, gives no cause for it."""
+        seen = {found.files[1] for _, found, head in self.all_earlier if found.files and head.run < self.head.run}
+        groups = (each for each in self.groups if (files := each.pairing.files) and files[1] not in {*seen, files[0]})
+        return [each.guard for group in groups for each in group.cases]
+
+    def _is_reached(self, group: _SameBase, case: _ScreenedCase) -> bool | None:
+        footprints, last = case.rounds.footprints, self._last_night
+        if footprints and last and self.background.same_code(last, group.base):
+            return not case.rounds.has_one_footprint
+        kept = (each.kept for each, _, head in self._by_series[case.series.id] if head == last)
+        return is_reached(footprints, next((each.footprints for each in kept if each), None))
 
     def _group(self, base: Origin, suite: str, checks_recovery: bool) -> _SameBase:
         alike = [each for each in self.groups if self.background.same_code(each.base, base)]
@@ -183,7 +236,7 @@ class SuiteScreening:
     def _before_tonight(self, series: Series, base: Origin) -> list[tuple[Screened, Origin]]:
         """The series' screenings against that subject on the last nights, newest first, each with its head."""
         background = self.background
-        own = ((each, found, head) for each, found, head in reversed(self.all_earlier) if each.series == series.id)
+        own = reversed(self._by_series[series.id])
         bases = ((each, background.origin(found.reference or "", series), head) for each, found, head in own)
         return [
             (each, head)
@@ -198,13 +251,15 @@ class SuiteScreening:
         """
         series = group.worse[0].series
         passed = (
-            head for each, head in self._before_tonight(series, group.base) if each.outcome in ("cleared", "bounded")
+            head
+            for each, head in self._before_tonight(series, group.base)
+            if each.outcome in ("same code", "cleared", "bounded")
         )
         found = next((each for each in passed if not self.background.same_code(each, self.head)), None)
         return origin.run if (origin := found or self.background.later_subject(series)) else None
 
     def _follow_up(self) -> None:
-        """Start the comparisons that new outcomes call for."""
+        """Start the comparisons that new outcomes call for, and take the footprints of all that are new."""
         background = self.background
         for group, case in [(g, each) for g in self.groups if not g.experiment.checks_recovery for each in g.cases]:
             if case.is_followed_up or (outcome := group.outcome(case)) not in ("better", "no base"):
@@ -216,6 +271,16 @@ class SuiteScreening:
             later = background.later_subject(series) if outcome == "no base" else None
             if later and not background.same_code(later, group.base):
                 self._enter([(series, case.rounds.prior, later)])
+        self._take_footprints()
+        self._log_progress()
+
+    def _log_progress(self) -> None:
+        """At every twentieth of the series."""
+        outcomes = [group.outcome(each) for group in self.groups for each in group.cases]
+        settled = sum(each in ("same code", "cleared", "worse", "better") for each in outcomes)
+        if outcomes and (twentieths := 20 * settled // len(outcomes)) > self._logged:
+            self._logged, spent = twentieths, self.budget - self.lab.remaining
+            log.info("%d of %d series are settled after %.0f s", settled, len(outcomes), spent)
 
     def _experiment(self, group: _SameBase) -> Experiment:
         pairing, experiment = group.pairing, self.lab.explain(group.experiment, group.base, ())
@@ -227,6 +292,7 @@ class SuiteScreening:
             unexplained=unexplained,
             disagreement=pairing.disagreement,
             toolchain_changes=pairing.toolchain_changes,
+            files=pairing.files,
         )
 
     def _troubles(self, group: _SameBase) -> Iterator[str]:
@@ -264,6 +330,10 @@ class SuiteScreening:
             is_new=bool(case.rounds.measured and case.rounds.measured > self.head.time),
             fits=tuple(fits.round(1).tolist()) if abs(fits).max() > 0.5 else (),
             seconds=case.rounds.seconds,
+            kept=group.pairing.rounds_to_keep(case.rounds),
+            is_reached=self._is_reached(group, case),
+            jump=case.guard.jump,
+            checked=self.head.run if case.rounds.pairs else case.guard.last_checked,
         )
 
 

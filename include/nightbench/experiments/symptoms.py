@@ -3,15 +3,16 @@
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 
 from nightbench.analysis.rule import LOOKS, Policy
+from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.driver import RoundDriver
 from nightbench.experiments.logbook import Logbook
-from nightbench.experiments.pairing import PairedCase, Pairing
+from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import BenchPair
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, BuiltSubject
@@ -42,10 +43,15 @@ class StepTrials:
     _has_built: set[int] = field(default_factory=set)
     """The sides that have been built once. Copies share it."""
 
-    def run(self, what: str, before: Pins, after: Pins, cases: Sequence[PairedCase]) -> Pairing:
+    def run(
+        self, what: str, before: Pins, after: Pins, cases: Sequence[PairedCase], traced: Collection[Case] = ()
+    ) -> Pairing:
+        """The `traced` cases get no rounds if the step does not reach them."""
         makers = [partial(self._built, *each) for each in enumerate((before, after))]
-        pairing = Pairing(BenchPair(self.bench, makers, self.not_before, self.longest), self.logbook.of(before, after))
+        pair = BenchPair(self.bench, makers, self.not_before, self.longest, book=self.logbook.footprints)
+        pairing = Pairing(pair, self.logbook.of(before, after))
         pairing.ask(cases)
+        pairing.take_footprints([each for each in pairing.waiting if each.case in traced])
         if not pairing.is_finished:
             log.info("Trying %s", what)
         RoundDriver([pairing]).run()
@@ -75,6 +81,11 @@ class Symptoms(ABC):
     def cases(self) -> list[Case]:
         """In the order in which they are traced."""
 
+    @property
+    def traced(self) -> list[Case]:
+        """The cases for which a step's footprints are to be trusted."""
+        return []
+
     @abstractmethod
     def _asked(self, case: Case, share: float) -> PairedCase: ...
 
@@ -86,7 +97,7 @@ class Symptoms(ABC):
     ) -> dict[Case, bool]:
         """Whether this step brings that share of each case's symptom. Cases that it can't tell of are left out."""
         asked = [self._asked(case, share) for case in cases]
-        pairing = self.trials.run(what, before, after, asked)
+        pairing = self.trials.run(what, before, after, asked, self.traced)
         answers = {each.case: answer for each in asked if (answer := self._answer(pairing, each)) is not None}
         if cases[0] not in answers:
             omission = next(iter(asked[0].reasons.values()), None)
@@ -104,6 +115,10 @@ class Slowdowns(Symptoms):
     def cases(self) -> list[Case]:
         return [each.case for each in sorted(self.worse, key=lambda each: -each.size)]
 
+    @property
+    def traced(self) -> list[Case]:
+        return [each.case for each in self.worse if not each.footprint_missed]
+
     def _asked(self, case: Case, share: float) -> PairedCase:
         found = next(each for each in self.worse if each.case == case)
         metric = Metric(name=found.metric, unit=found.unit, better="lower" if found.head > found.base else "higher")
@@ -115,7 +130,7 @@ class Slowdowns(Symptoms):
         return PairedCase(case, metric, search_policy(effect, found.rounds))
 
     def _answer(self, pairing: Pairing, case: PairedCase) -> bool | None:
-        return {"worse": True, "better": False, "cleared": False}.get(pairing.outcome(case))
+        return {"worse": True, "better": False, "cleared": False, "same code": False}.get(pairing.outcome(case))
 
 
 @dataclass

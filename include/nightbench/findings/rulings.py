@@ -9,6 +9,7 @@ from nightbench.findings.suspects import Suspect
 from nightbench.model.experiment import Comparison, Culprit, Experiment, profile_key, profile_unit
 from nightbench.model.finding import Evidence, Shift
 from nightbench.model.subject import VersionChange
+from nightbench.report.bounds import FOOTPRINT_MISSED
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,12 @@ def cause_in(experiment: Experiment, shift: Shift, run: str) -> KnownCause:
     pair = next((e for e in experiment.profiles if (e.package, e.step, e.head.unit) == (package, step, unit)), None)
     is_open = shift.case in experiment.unexplained
     remarks = ["The search for its cause goes on next night."] if is_open else []
+    if any(
+        each.comparison.footprint_missed
+        for each in experiment.screened
+        if each.series == shift.series.id and each.comparison
+    ):
+        remarks.append(FOOTPRINT_MISSED)
     remarks += experiment.head.snapshots if experiment.head else []
     if not culprit or len(culprit.commits) + len(culprit.releases) + len(culprit.edits) != 1:
         remarks += experiment.notes

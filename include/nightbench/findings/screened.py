@@ -16,9 +16,16 @@ from nightbench.model.finding import Coverage, FollowUp, Kind, Ledger, Shift
 from nightbench.model.history import History, Origin
 from nightbench.model.series import Series
 
-Basis = Literal["history", "unchanged", "undecided", "cleared", "changed"]
+Basis = Literal["history", "unchanged", "same_code", "undecided", "cleared", "changed"]
 
-
+_BASES: dict[str, Basis] = {
+    "no base": "history",
+    "same code": "same_code",
+    "worse": "changed",
+    "better": "changed",
+    "cleared": "cleared",
+}
+"""By outcome."""
 _NIGHTS_UNTIL_LOST = 3
 
 
@@ -82,8 +89,7 @@ class Screenings:
             return "unchanged"
         if not (found := self.found(series)):
             return "history" if self.is_off else "undecided"
-        bases: dict[str, Basis] = {"no base": "history", "worse": "changed", "better": "changed", "cleared": "cleared"}
-        return bases.get(found.outcome, "undecided")
+        return _BASES.get(found.outcome, "undecided")
 
     def found(self, series: Series) -> Screened | None:
         return self.against_reference[series.id][0] if series.id in self.against_reference else None
@@ -100,12 +106,12 @@ class Screenings:
         if reference == background.references[series.id]:  # what lies before a stand-in has been cleared
             reference = background.held_to[series.id]
         is_untested = reference.run > good.run and not background.same_code(reference, good)
-        return is_untested or (new is None and self.basis(series) in ("cleared", "unchanged"))
+        return is_untested or (new is None and self.basis(series) in ("cleared", "same_code", "unchanged"))
 
     def rules_out(self, shift: Shift, effect: float) -> bool:
         """Whether the subject is known not to have caused a change of that size."""
         found, claimed = self.found(shift.series), shift.level / shift.baseline if shift.baseline else None
-        if self.basis(shift.series) == "unchanged":
+        if self.basis(shift.series) in ("unchanged", "same_code"):
             return True
         if not found or not found.comparison:
             return False
@@ -190,7 +196,9 @@ class Screenings:
         if not (found and found.outcome == "better" and found.comparison and self._is_settled(series)):
             return None
         level = (shift.eased or shift.level) * (found.comparison.ratio or 0)
-        if recovery and recovery.comparison and recovery.comparison.ratio is not None:
+        if recovery and recovery.outcome == "same code":
+            level = shift.baseline
+        elif recovery and recovery.comparison and recovery.comparison.ratio is not None:
             level = shift.baseline * recovery.comparison.ratio
         if recovery and recovery.outcome != "no base":
             is_back = recovery.outcome != "worse"
@@ -215,14 +223,13 @@ class Screenings:
         return moved
 
     def turns(self) -> tuple[list[str], list[str]]:
-        """Where references take turns: the series that were cleared, and those that had rounds with their own."""
+        """Where references take turns: the series that were cleared, and those that were screened against their own."""
         background, cleared, own = self.background, [], []
         for series in (each for each in self._judged() if each.suite in background.takes_turns):
-            if (found := self.found(series)) and (comparison := found.comparison):
+            if (found := self.found(series)) and (found.comparison or found.outcome == "same code"):
+                is_same = not found.comparison or found.comparison.verdict == "same"
                 # The improvement of an open slowdown must not be passed over either.
-                is_passed = found.outcome == "cleared" and (
-                    series.id not in background.proven or comparison.verdict == "same"
-                )
+                is_passed = is_same or (found.outcome == "cleared" and series.id not in background.proven)
                 cleared += [series.id] if is_passed else []
                 own += [series.id] if self.reference(series) == background.held_to.get(series.id) else []
         return cleared, own

@@ -4,6 +4,7 @@ Two builds of one source can differ in speed if they were made at different time
 """
 
 import hashlib
+import math
 import os
 import re
 import shutil
@@ -117,6 +118,11 @@ def _record(folder: Path) -> BuildRecord:
         return BuildRecord.model_validate_json((folder / _RECORD).read_bytes())
     except (OSError, ValueError):  # earlier releases kept none
         return BuildRecord(id=folder.name)
+
+
+def finished_at(folder: Path) -> float:
+    """The time at which the build in the folder ended. Earlier releases kept none."""
+    return (folder / _RECORD).stat().st_mtime if (folder / _RECORD).exists() else math.inf
 
 
 def files_below(folder: Path) -> Iterator[Path]:

@@ -102,6 +102,21 @@ class Probe:
         self._channel = channel
         self._turns = turns
         self._done = set(request.get("done", ()))
+        self._tracer = instruments.Tracer(request["untraced"]) if "untraced" in request else None
+
+    @property
+    def is_tracing(self) -> bool:
+        """Whether this is a run for footprints. Each benchmark must then run `apart`, and `leave_trace` there."""
+        return self._tracer is not None
+
+    def leave_trace(
+        self, benchmark: str, *, is_preparation: bool = False, needs: Sequence[str] = (), made: Sequence[Path] = ()
+    ) -> None:
+        """Send what this forked process has run. `needs` names preparations, and `made` files from other processes."""
+        if self._tracer:
+            digests = [instruments.content_digest(each) for each in made]
+            fields = {"is_preparation": is_preparation, "needs": needs, "made": digests}
+            self.send("trace", benchmark=benchmark, **fields, **self._tracer.news())
 
     def send(self, kind: str, **fields: object) -> None:
         """Hand one finished thing to the parent at once, so that a later crash can't lose it."""
@@ -156,7 +171,9 @@ class Probe:
 
         It leaves no trace in the heap that later cases start from, and even a crash loses this benchmark alone.
         """
-        child = os.fork()
+        if self._tracer:
+            self.send("trace", **self._tracer.news())
+        child = self._tracer.fork() if self._tracer else os.fork()
         if not child:
             code = 1
             try:
@@ -170,6 +187,8 @@ class Probe:
                 sys.stderr.flush()
                 os._exit(code)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if self._tracer:
+            self._tracer.excuse_children()
         if code not in (0, _OMITTED):
             ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
             self.send("omission", benchmark=benchmark, reason=f"Its process {ending}", failed=True)
@@ -241,9 +260,9 @@ def main() -> None:
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     _ballast = _shift_the_heap()
-    worker = _load("nightbench_worker", folder)
     with os.fdopen(descriptors[0], "w") as channel:
         probe = Probe(json.loads(request.read_text()), channel, *descriptors[1:])
+        worker = _load("nightbench_worker", folder)  # only now, so that a trace sees what it imports
         _with_room_on_the_stack(partial(worker.main, probe))
 
 

@@ -13,14 +13,17 @@ from typing import Any
 
 from nightbench.harness.caches import WillNotBuild
 from nightbench.model.credentials import secrets_in
-from nightbench.model.redaction import SHORTEST_SECRET
+from nightbench.model.document import digest
+from nightbench.model.redaction import SHORTEST_SECRET, without_login
+from nightbench.model.run import Preset
 from nightbench.model.subject import HIDDEN, Package, setting_pin
 from nightbench.settings.context import Context
 from nightbench.settings.loading import PREFIX
-from nightbench.suites.contract import SubjectSettings, Suite
+from nightbench.suites.contract import SubjectSettings, Suite, SuiteSettings
 
 _SWITCH, _AMOUNT = re.compile(r"on|off|true|false|yes|no|0|1", re.IGNORECASE), re.compile(r"\d{1,7}")
 """Names such as USE_AUTH and MAX_TOKENS only sound like secrets. A number is hidden all the same."""
+_NOT_MEASURED = {"subject", "footprints", "enabled", "timeout", "retries", "notify", "queue", "testbed"}
 _FOLDER = "settings"
 """In the home: the hidden values that earlier subjects are built with."""
 
@@ -87,3 +90,24 @@ def _fingerprint(key: str, text: str) -> str:
 
 def _file(context: Context, stored: str) -> Path:
     return context.settings.home / _FOLDER / bytes.fromhex(stored.removeprefix(HIDDEN)).hex()
+
+
+def measured_settings(suite: Suite[Any]) -> tuple[str, dict[str, object]]:
+    """All that decides what a suite measures, besides its subject."""
+    section: SuiteSettings = suite.settings
+    parts = section.parts() if isinstance(section, SubjectSettings) else {}
+    part_keys = section.part_keys if isinstance(section, SubjectSettings) else ()
+    own: dict[str, object] = {}
+    for key, value in section:
+        if key not in (*_NOT_MEASURED, *part_keys):
+            own[key] = without_login(value) if isinstance(value, str) else value
+        elif isinstance(value, dict) and (rest := {k: v for k, v in value.items() if f"{key}.{k}" not in parts}):
+            own[key] = rest
+    return suite.family, own
+
+
+def measured_work(suite: Suite[Any], preset: Preset) -> str:
+    """A digest of those settings and the preset, as far as they set the work. Rules only judge it."""
+    family, own = measured_settings(suite)
+    work = {key: value for key, value in own.items() if key != "rules"}
+    return digest(family, preset if suite.scales_with_preset else "any", work)

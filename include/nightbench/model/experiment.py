@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, Self, TypeVar
 
+from pydantic import AwareDatetime
+
 from nightbench.model.document import Document, Value, digest
 from nightbench.model.measurement import Measurement, factor
 from nightbench.model.profile import FrameGrowth, Profile, StageChange
@@ -14,7 +16,7 @@ Verdict = Literal["worse", "better", "same", "cleared", "inconclusive"]
 CaseOutcome = Literal["undecided", "bounded", "cleared", "worse", "better"]
 LOOSE_BOUND = 0.10
 """The slowdown that a bounded case rules out."""
-Outcome = Literal[CaseOutcome, "no base"]
+Outcome = Literal[CaseOutcome, "same code", "no base"]
 """Of screening a case. `no base` means that its reference can't be built, or can't run it."""
 
 Case = tuple[str, str]
@@ -70,6 +72,10 @@ class Comparison(Value):
     is_cleared: bool = False
     """Whether the bound is the tight one. It is `same` only if as large an improvement is ruled out too."""
     is_too_noisy: bool = False
+    basis: Literal["rounds", "same code"] = "rounds"
+    """With `same code`, both sides have one footprint. Its figures are then of too few rounds to mean anything."""
+    footprint_missed: bool = False
+    """Whether it changed although its footprint says that it could not."""
 
     @property
     def case(self) -> Case:
@@ -210,6 +216,15 @@ class Repeat(Value):
     values: tuple[float, ...]
 
 
+class FootprintRounds(Value):
+    """A case's rounds between two footprints. They count for any two subjects that have those."""
+
+    footprints: tuple[str, str]
+    pairs: tuple[tuple[float, float], ...] = ()
+    until: AwareDatetime | None = None
+    """The time of the last of them."""
+
+
 class Screened(Value):
     """How far the screening of one series has come."""
 
@@ -230,6 +245,13 @@ class Screened(Value):
     fits: tuple[float, ...] = ()
     seconds: float | None = None
     """What its rounds suggest and what one takes, which set its place in the next screening."""
+    kept: FootprintRounds | None = None
+    is_reached: bool | None = None
+    """Whether what has changed since the screening before is in its footprint. None if it has none."""
+    jump: float = 0
+    """The largest jump of its own point that its rounds have answered for, in minimum effects."""
+    checked: str = ""
+    """The last run in which it had rounds. The same code is checked in that order."""
 
 
 class Experiment(Document):
@@ -273,6 +295,8 @@ class Experiment(Document):
     """How the two sides' answers differ, if they do. That is a failure of the suite."""
     toolchain_changes: tuple[VersionChange, ...] = ()
     """What building both sides afresh has changed."""
+    files: tuple[str, str] | None = None
+    """For a screening: a digest of each side's files and settings."""
 
     def without_loose_clearings(self, series: Mapping[str, Series], effect: float) -> Self:
         """Before format 3, a series that was too noisy to tell was cleared."""

@@ -210,6 +210,8 @@ class LateCause(Value):
 class Coverage(Value):
     """What a night's verdict rests on, counted in judged series."""
 
+    same_code: int = 0
+    """Its footprint is the same under its reference and tonight's subject."""
     cleared: int = 0
     """An experiment ruled out a slowdown of the minimum effect."""
     precision: float | None = None

@@ -36,6 +36,11 @@ class Metric(Value):
     A `failure` is how long the benchmark took to time out if it always did, and otherwise zero, which is its limit.
     """
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether it is the size of something, such as a file, and so has no rounding."""
+        return self.unit == "B" and "size" in self.name
+
 
 TIME = Metric(name="time", unit="s")
 CPU_TIME = Metric(name="cpu time", unit="s")

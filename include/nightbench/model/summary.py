@@ -35,6 +35,13 @@ class Reading(Value):
     standing: Standing
 
 
+class Reach(Value):
+    """Which benchmarks run code that has changed since the night before."""
+
+    benchmarks: tuple[str, ...]
+    among: int = Field(description="The benchmarks that have a footprint on both nights.")
+
+
 class SuiteSummary(Value):
     status: SuiteStatus
     reason: str | None = Field(default=None, description="Given unless the status is ok.")
@@ -48,6 +55,7 @@ class SuiteSummary(Value):
     changes: tuple[VersionChange, ...] = Field(default=(), description="Since the suite's run before this one.")
     readings: tuple[Reading, ...] = ()
     coverage: Coverage | None = None
+    reach: Reach | None = Field(default=None, description="Of `changes`, if the benchmarks have footprints.")
     vanished: tuple[str, ...] = Field(default=(), description="Series of the last whole run that this one lacks.")
     culprits: tuple[Culprit, ...] = Field(default=(), description="What made benchmarks fail that used to run.")
     lost_reference: bool = Field(default=False, description="A reference would not build or run; `warnings` says why.")

@@ -26,7 +26,7 @@ class PrunePlan:
     folders: dict[Path, int]
     """Environments, snapshots, builds and mirrors, with their sizes."""
     rounds: Sequence[Entry] = ()
-    """Old logs of rounds. The experiments keep what those showed."""
+    """Old logs of rounds, and old footprints. The experiments keep what those showed."""
 
 
 def plan_prune(context: Context, artifacts_age: float, environments_age: float) -> PrunePlan:
@@ -46,7 +46,8 @@ def plan_prune(context: Context, artifacts_age: float, environments_age: float) 
             is_first_profile = entry.key.startswith(keys.RUNS) and entry.key.endswith(".folded")
             if not (is_first_profile and (run, inside[0]) in first_profiled):
                 objects.setdefault(run, []).append(entry)
-    rounds = [each for each in store.objects.entries(keys.ROUNDS) if each.modified < min(cutoff, last_nights)]
+    logged = (*store.objects.entries(keys.ROUNDS), *store.objects.entries(keys.FOOTPRINTS))
+    rounds = [each for each in logged if each.modified < min(cutoff, last_nights)]
     folders, home = cached_folders(context.settings.home), context.settings.home
     idle = [
         each

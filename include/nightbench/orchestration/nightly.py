@@ -10,6 +10,7 @@ from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import BaseOperator, Param, get_current_context
 from airflow.sdk.definitions.param import ParamsDict
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk.types import Operator
 
 from nightbench.model.errors import NightbenchError
 from nightbench.model.run import AirflowRun, Preset, Run
@@ -72,6 +73,8 @@ def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
     declared = settings.suite(name)
     options |= {"task_id": name, "retries": declared.settings.retries, "doc_md": declared.description}
     options |= {"queue": queue} if (queue := declared.settings.queue) else {}
+    if queue in settings.queues:  # it need not wait for other machines, and the host's lock keeps it alone on its own
+        options.pop("pool", None)
     if declared.uses_spark:
         from nightbench.orchestration.spark import SparkStepOperator
 
@@ -79,8 +82,26 @@ def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
     return PythonOperator(python_callable=partial(_measure, name), **_QUIET, **options)
 
 
+def screenings(settings: Settings, **options: Any) -> list[Operator]:
+    """The tasks that run the experiments side by side: `analysis.workers` for each queue. With one, `confirm` does."""
+    if settings.analysis.workers == 1 and not settings.queues:
+        return []
+    own = {name for names in settings.queues.values() for name in names}
+    places: dict[str, tuple[list[str], dict[str, Any]]] = {
+        "screen.default": ([name for name in settings.enabled if name not in own], {}),
+        **{f"screen.on-{queue}": (names, {"queue": queue}) for queue, names in settings.queues.items()},
+    }
+    return [
+        PythonOperator.partial(
+            task_id=task, python_callable=_screen, doc_md=_screen.__doc__, **_QUIET, **place, **options
+        ).expand(op_args=[[names, number, settings.analysis.workers] for number in range(settings.analysis.workers)])
+        for task, (names, place) in places.items()
+        if names
+    ]
+
+
 def confirm_on_queues(settings: Settings, **options: Any) -> list[BaseOperator]:
-    """A `confirm` for each queue that a suite has of its own, since an experiment runs where its suite did."""
+    """For DAG files of 0.1.0, in place of `screenings`: a `confirm` for each queue that a suite has of its own."""
     return [
         PythonOperator(
             task_id=f"confirm.{queue}",
@@ -138,9 +159,20 @@ def analyse() -> str:
     return keys.findings(ledger.run)
 
 
+def _screen(suites: Collection[str], number: int, among: int) -> None:
+    """Runs one worker's share of the experiments, on a machine of the kind that measured their suites."""
+    from nightbench.experiments.shares import Share
+    from nightbench.night.confirm import screen
+
+    screen(*_opened(), suites, Share(number, among))
+    log_outcome(f"Share {number + 1} of {among} of the experiments of {', '.join(suites)} is stored.")
+
+
 def confirm() -> str:
-    """Screens each changed subject against its reference, looks for the cause of a slowdown, and repeats suspects."""
+    """Screens each changed subject, looks for causes and repeats suspects, unless `screen` has. Writes the findings."""
     settings, tasks = deployed_settings(), get_current_context()["dag"].task_ids
+    if any(each.startswith("screen.") and each not in settings.suites for each in tasks):
+        return _confirm(())
     elsewhere = {name for queue, names in settings.queues.items() if f"confirm.{queue}" in tasks for name in names}
     return _confirm(settings.suites.keys() - elsewhere)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from nightbench.model.experiment import Comparison, Culprit, Experiment, OneSided
 from nightbench.model.profile import FrameGrowth, StageChange, grown_frames, stage_changes
 from nightbench.model.result import Table
-from nightbench.model.units import change, count, quantity
-from nightbench.report.bounds import TOO_NOISY, interval_of, verdict_of
+from nightbench.model.units import count, quantity
+from nightbench.report.bounds import FOOTPRINT_MISSED, SAME_CODE, TOO_NOISY, change_of, interval_of, verdict_of
 from nightbench.report.wording import one_line, some
 
 _MOST_ROWS = 100
@@ -29,7 +29,7 @@ def verdicts_table(comparisons: Iterable[Comparison]) -> Table:
             each.metric,
             quantity(each.base, each.unit),
             quantity(each.head, each.unit),
-            change(each.ratio),
+            change_of(each),
             interval_of(each),
             str(each.rounds),
             verdict_of(each),
@@ -86,6 +86,8 @@ def caveats(experiment: Experiment) -> list[str]:
         since = f"Not compared, since {'it' if len(names) == 1 else 'they'} ran on the {side} only"
         why = f" The {'base' if side == 'head' else 'head'} says: {one_line(reason, 300)}" if reason else ""
         lines.append(f"{'New, and not compared' if is_new else since}: {some(list(names), 10)}.{why}")
+    missed = (one_line(each.benchmark, 120) for each in experiment.comparisons if each.footprint_missed)
+    lines += [f"{name}: {FOOTPRINT_MISSED}" for name in dict.fromkeys(missed)]
     if noisy := sum(each.is_too_noisy for each in experiment.comparisons):
         lines.append(f"{count(noisy, 'comparison is', 'comparisons are')} too noisy to tell. {TOO_NOISY}.")
     return lines
@@ -125,7 +127,7 @@ def markdown(experiment: Experiment) -> str:
 
 def _headline(experiment: Experiment) -> str:
     verdicts = Counter(map(verdict_of, sorted(experiment.comparisons, key=lambda each: _ORDER.index(each.verdict))))
-    words = {"same": "the same", "can't tell yet": "undecided"}
+    words = {"same": "the same", SAME_CODE: "with no changed code", "can't tell yet": "undecided"}
     parts = [f"{len(experiment.failures)} failing"] if experiment.failures else []
     parts += [
         f"{n} {'with ' * verdict.startswith('no ')}{words.get(verdict, verdict)}" for verdict, n in verdicts.items()

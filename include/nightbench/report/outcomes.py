@@ -30,7 +30,7 @@ def measured(result: Result) -> str:
 
 def analysed(ledger: Ledger) -> str:
     judged = sum(
-        each.cleared + each.bounded + each.changed + each.undecided + each.unchanged + each.history
+        each.same_code + each.cleared + each.bounded + each.changed + each.undecided + each.unchanged + each.history
         for each in ledger.coverage.values()
     )
     waiting = f"; {len(ledger.undecided):,} wait for an experiment" if ledger.undecided else ""
@@ -41,8 +41,10 @@ def confirmed(ledger: Ledger, experiments: Sequence[Experiment]) -> str:
     if not experiments:
         return f"No experiment ran. {_findings(ledger)}"
     cleared = sum(each.cleared for each in ledger.coverage.values())
+    same = sum(each.same_code for each in ledger.coverage.values())
     return (
         f"Ran {count(len(experiments), 'experiment')}: {count(cleared, 'series', 'series')} cleared, "
+        f"{f'{same:,} with no changed code, ' if same else ''}"
         f"{len(ledger.undecided):,} undecided and {len(ledger.dismissed):,} dismissed. {_findings(ledger)}"
     )
 

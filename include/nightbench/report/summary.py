@@ -11,7 +11,7 @@ from nightbench.model.result import Result, Results
 from nightbench.model.run import Run
 from nightbench.model.series import SHORTEST_HISTORY, Series
 from nightbench.model.subject import version_changes
-from nightbench.model.summary import NightVerdict, Reading, Standing, SuiteSummary, Summary
+from nightbench.model.summary import NightVerdict, Reach, Reading, Standing, SuiteSummary, Summary
 from nightbench.report import wording
 
 USUAL_RUNS = 10
@@ -122,7 +122,12 @@ def _suite(result: Result, history: History, standings: dict[str, Standing]) -> 
 def _with_experiments(suite: SuiteSummary, experiments: Sequence[Experiment]) -> SuiteSummary:
     if suite.status == "ok" and (difference := next((e.disagreement for e in experiments if e.disagreement), None)):
         suite = suite.but(status="failed", reason=difference)
+    names = {each.series: each.benchmark for each in suite.readings}
+    screened = (each for found in experiments if not found.checks_recovery for each in found.screened)
+    known = [(names[e.series], e.is_reached) for e in screened if e.is_reached is not None and e.series in names]
+    reach = Reach(benchmarks=tuple(sorted({name for name, reached in known if reached})), among=len(dict(known)))
     return suite.but(
+        reach=reach if known and suite.changes else None,
         culprits=tuple(culprit for each in experiments for culprit in each.culprits if culprit.breaks),
         warnings=tuple(dict.fromkeys([*suite.warnings, *(line for each in experiments for line in each.warnings)])),
         lost_reference=any(found.outcome == "no base" for each in experiments for found in each.screened),

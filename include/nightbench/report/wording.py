@@ -313,8 +313,18 @@ def what_changed(summary: Summary) -> list[str]:
             )
         lines += [f"{name}: {one_line(line)}" for line in suite.vanished]
         if suite.changes:
-            lines.append(f"{name}: {some([one_line(str(each)) for each in suite.changes], 6)}")
+            lines.append(f"{name}: {some([one_line(str(each)) for each in suite.changes], 6)}{reach(suite)}")
     return lines
+
+
+def reach(suite: SuiteSummary) -> str:
+    """What follows a list of the suite's changes."""
+    if not suite.reach:
+        return ""
+    names, among = [one_line(each, 80) for each in suite.reach.benchmarks], count(suite.reach.among, "benchmark")
+    if 0 < len(names) < suite.reach.among:
+        return f", which reaches {len(names):,} of {among} ({some(names, 3)})"
+    return f", which reaches {'every' if names else 'no'} benchmark"
 
 
 def details(finding: Finding) -> str:

@@ -7,6 +7,7 @@ TRIAGE = "triage/"
 ANNOUNCED = "announced/"
 SWEEP_PLANS = "sweeps/plans/"
 ROUNDS = "rounds/"
+FOOTPRINTS = "footprints/"
 HISTORY = "history/"
 UNINDEXED = "history/unindexed/"
 
@@ -69,6 +70,10 @@ def summary(run: str) -> str:
 
 def rounds(setup: str) -> str:
     return f"{ROUNDS}{setup}/"
+
+
+def footprints(subject: str) -> str:
+    return f"{FOOTPRINTS}{subject}/"
 
 
 def sweep(name: str) -> str:

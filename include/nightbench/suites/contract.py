@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationInfo
 
+from nightbench.harness.contents import Contents
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment
 from nightbench.harness.processes import Workspace
@@ -17,6 +18,7 @@ from nightbench.harness.worker import Message, run_worker
 from nightbench.model.connection import Connections, no_connections
 from nightbench.model.credentials import secrets_in
 from nightbench.model.experiment import Case, unqualified
+from nightbench.model.footprint import Footprints
 from nightbench.model.mail import Recipients
 from nightbench.model.measurement import Measurement
 from nightbench.model.profile import Profile
@@ -85,6 +87,8 @@ class SubjectSettings(SuiteSettings):
     """Requirements, resolved afresh each night, or an interpreter. By default, nightbench's own environment."""
     python: Annotated[str, BeforeValidator(_read_python)] | None = None
     """A version or an interpreter to build the subject on. By default, nightbench's own."""
+    footprints: bool = True
+    """Whether a benchmark that runs the same code on both sides goes without rounds."""
 
     part_keys: ClassVar[tuple[str, ...]] = ("python",)
     """The settings that belong to the subject besides its packages. Each can be a culprit."""
@@ -172,7 +176,7 @@ class Selection:
 
     globs: tuple[str, ...] = ()
     exactly: frozenset[tuple[str, str]] | None = None
-    """Pairs of a benchmark and a metric's name."""
+    """Pairs of a benchmark and a metric's name, or "" for all of its metrics."""
 
     @classmethod
     def of(cls, cases: Iterable[Case]) -> Self:
@@ -181,7 +185,7 @@ class Selection:
 
     def wants(self, benchmark: str, metric: str | None = None) -> bool:
         if self.exactly is not None:
-            return any(benchmark == name and metric in (None, wanted) for name, wanted in self.exactly)
+            return any(benchmark == name and (not metric or wanted in ("", metric)) for name, wanted in self.exactly)
         return not self.globs or any(benchmark == glob or fnmatchcase(benchmark, glob) for glob in self.globs)
 
 
@@ -286,6 +290,22 @@ class Suite(ABC, Generic[S]):
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
         """Profiles of what the selected benchmarks hold at their peak. `memray()` gives a folder to import it from."""
         return iter(())
+
+    def contents(self, job: Job) -> Contents:
+        """The files that its benchmarks can depend on."""
+        return Contents(job.environment)
+
+    def footprints(self, job: Job, contents: Contents) -> Footprints:
+        """Trace the selected benchmarks. Without this, each counts as depending on all of the contents."""
+        return Footprints()
+
+    @property
+    def can_trace(self) -> bool:
+        return type(self).footprints is not Suite.footprints
+
+    def benchmark_files(self, job: Job) -> list[str]:
+        """The names of the files that define its benchmarks, so that a new one has them traced again."""
+        return []
 
     def installs(self) -> tuple[str, ...] | None:
         """The packages to add to a subject that is built."""

@@ -1,24 +1,28 @@
 """Runs Python benchmarks in a worker, for joblib, ipyparallel, asv and pytest alike.
 
 A worker goes through `probe.each(its benchmarks)`, sets each one up, and gives its `TimedCall` to `probe.measure`. The
-same code thereby serves timing and profiling. One that crashes or hangs is started again, for the benchmarks left.
+same code thereby serves timing, tracing and profiling. One that crashes or hangs is started again, for those left.
 """
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nightbench.harness.contents import Contents
+from nightbench.harness.footprints import FootprintMaker, Traces
 from nightbench.harness.profiling import Profiler, allocations_profile
 from nightbench.harness.worker import Message, Silence, run_worker
-from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.errors import InputError, NightbenchError, TimedOut
+from nightbench.model.footprint import Footprints
 from nightbench.model.result import Note, Omission
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Event, Job, Turn
 
 log = logging.getLogger(__name__)
 
+_OWN_CODE = Path(__file__).parents[1]
 _FOR_A_PREPARATION = 10
 """In timeouts. A module may build the data of all its benchmarks when it is imported."""
 
@@ -71,6 +75,25 @@ class PythonWorker:
                 yield allocations_profile(message["benchmark"], message["stacks"])
             elif message["kind"] == "omission":
                 yield Note(text=message["reason"])
+
+    def footprints(
+        self,
+        sampling: Mapping[str, object],
+        contents: Contents,
+        untraced: Collection[Path] = (),
+        scratch: Collection[Path] = (),
+    ) -> Footprints:
+        """Of those that are traced in time. `untraced` are folders of tools, and `scratch` the worker's own."""
+        workspace, traces, failed = self.job.workspace, Traces(), dict[str, None]()
+        task = {"sampling": sampling, "calls": str(workspace.subfolder("calls"))}
+        with suppress(TimedOut):
+            for message in self.messages(task | {"untraced": [str(each) for each in (_OWN_CODE, *untraced)]}):
+                if message["kind"] == "trace":
+                    traces.add(message)
+                elif message["kind"] == "omission":
+                    failed[message["benchmark"]] = None
+        found = FootprintMaker(contents, workspace, scratch).footprints(traces)
+        return found.but(benchmarks=found.benchmarks | failed)
 
     def messages(self, task: Mapping[str, object]) -> Iterator[Message]:
         """All that the worker sends. A crash or a hang becomes an omission of what it was at."""

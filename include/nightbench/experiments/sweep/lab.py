@@ -70,7 +70,8 @@ class SweepLab:
         assert records[0]
         assert records[1]
         makers = [partial(self._rebuilt, before, records[0]), partial(self._rebuilt, after, records[1])]
-        pair = BenchPair(replace(self.bench, deadline=Deadline(_NO_BUDGET)), makers, self.sweep.started)
+        bench = replace(self.bench, deadline=Deadline(_NO_BUDGET))
+        pair = BenchPair(bench, makers, self.sweep.started, book=self.logbook.footprints)
         rounds = self.logbook.of(records[0].subject.pins, records[1].subject.pins)
         for each in () if rounds.rounds else self.records.earlier_rounds(before, after):
             rounds.add(each)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from nightbench.analysis.steps import step_policy
+from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.driver import RoundDriver
-from nightbench.experiments.pairing import PairedCase
 from nightbench.experiments.search import search
 from nightbench.experiments.sweep.interleaving import Claims
 from nightbench.experiments.sweep.lab import SweepLab
@@ -41,19 +41,26 @@ class Narrowing:
         ranges = [(before, after, list(claims))]
         while ranges:
             start, end, cases = ranges.pop()
-            changed = [case for case, each in self.compared(start, end, claims, cases).items() if each.is_change]
+            compared = self.compared(start, end, claims, cases)
+            changed = [case for case, each in compared.items() if each and each.is_change]
             while changed:
                 span = search(_Revisions(self, start, claims), end - start, changed, _MOST_SKIPPED)
                 good, bad = start + span.good, start + span.bad
                 for case, each in self.compared(good, bad, claims, span.cases).items():
-                    found.setdefault((good, bad), {})[case] = each
+                    if each:
+                        found.setdefault((good, bad), {})[case] = each
                 ranges += [(bad, end, list(span.cases))] if bad < end else []
                 ranges += [(start, good, list(span.cases[1:]))] if start < good and span.cases[1:] else []
                 changed = [each for each in changed if each not in span.cases]
         return (self._step(*pair, found[pair]) for pair in sorted(found))
 
-    def compared(self, before: int, after: int, claims: Claims, cases: Sequence[Case]) -> dict[Case, Comparison]:
-        """Run two revisions side by side. Cases that the rounds could not decide are left out, and noted."""
+    def compared(
+        self, before: int, after: int, claims: Claims, cases: Sequence[Case], traced: bool = False
+    ) -> dict[Case, Comparison | None]:
+        """Run two revisions side by side. Cases that the rounds could not decide are left out, and noted.
+
+        If `traced`, those that run the same code get no rounds, and give None. An apparent step gets rounds regardless.
+        """
         lab, pair = self.lab, (self.lab.sweep.revisions[before], self.lab.sweep.revisions[after])
         if not all(self._runs(place, claims) for place in (before, after)):
             return {}
@@ -64,6 +71,7 @@ class Narrowing:
         ]
         pairing = lab.pairing(*pair)
         pairing.ask(asked)
+        pairing.take_footprints(pairing.waiting if traced else ())
         if not pairing.is_finished:
             log.info("Checking %s of %s in paired rounds", count(len(pairing.waiting), "case"), names)
         RoundDriver([pairing], before_each=lab.start_work).run()
@@ -78,10 +86,11 @@ class Narrowing:
             for place, values in zip((before, after), zip(*each.pairs, strict=True), strict=False):
                 self.repeats.setdefault((place, each.case), []).extend(values)
         decided = {each.case: pairing.comparison(each) for each in asked if each.judgement and each.judgement.is_answer}
+        decided |= {each.case: None for each in asked if each.is_same_code}
         if undecided := [case for case in cases if case not in decided]:
             more = f" and {count(len(undecided) - 1, 'other case')}" if len(undecided) > 1 else ""
             self._note(f"{names}: can't tell whether {' '.join(undecided[0])}{more} changed.")
-        return {case: found for case, found in decided.items() if found}
+        return decided
 
     def _runs(self, place: int, claims: Claims) -> bool:
         lab, revision = self.lab, self.lab.sweep.revisions[place]
@@ -116,8 +125,8 @@ class _Revisions:
     claims: Claims
 
     def brings(self, good: int, bad: int, cases: Sequence[Case]) -> Mapping[Case, bool]:
-        found = self.narrowing.compared(self.start + good, self.start + bad, self.claims, cases)
-        return {case: each.is_change for case, each in found.items()}
+        found = self.narrowing.compared(self.start + good, self.start + bad, self.claims, cases, traced=True)
+        return {case: bool(each and each.is_change) for case, each in found.items()}
 
     def explains(self, good: int, bad: int, case: Case) -> bool | None:
         return self.brings(good, bad, [case]).get(case)

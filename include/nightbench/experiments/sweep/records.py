@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
-from nightbench.experiments.compare import measured_settings
 from nightbench.harness.testbed import describe_testbed
-from nightbench.measuring.parts import as_parts, stored_parts
+from nightbench.measuring.parts import as_parts, measured_settings, stored_parts
 from nightbench.model.document import digest
 from nightbench.model.rounds import Builds, LoggedRound, rounds_of
 from nightbench.model.subject import Subject

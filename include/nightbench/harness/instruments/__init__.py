@@ -6,5 +6,17 @@ from .output import KeptOutput
 from .page_cache import ColdReads
 from .sampler import profiled_call, record
 from .timing import TimedCall, sample
+from .tracing import Tracer, content_digest
 
-__all__ = ["ColdReads", "KeptOutput", "TimedCall", "peak_memory", "profiled_call", "record", "sample", "tracked"]
+__all__ = [
+    "ColdReads",
+    "KeptOutput",
+    "TimedCall",
+    "Tracer",
+    "content_digest",
+    "peak_memory",
+    "profiled_call",
+    "record",
+    "sample",
+    "tracked",
+]

@@ -14,6 +14,7 @@ SLICE = 0.002
 """The seconds that a side runs for in one turn, unless one call takes longer."""
 _TOO_LONG_TO_REPEAT = 5
 """A first call of so many seconds is not made again just to calibrate."""
+_LONG_FOR_A_WARM_UP = 0.1
 _MOST_SLICES_IN_ONE = 100
 """If the other side's number of calls would take longer than this here, the two can't share it."""
 
@@ -36,6 +37,8 @@ class TimedCall:
     fewest_samples: int = 1
     collects_first: bool = False
     """For a `timer` that leaves the garbage collector on. Its pauses then depend on what the samples allocate alone."""
+    is_primed: bool = False
+    """Whether a like call has done what only a first call does. A long warm-up then counts as a sample."""
 
 
 def sample(
@@ -52,6 +55,7 @@ def sample(
     samples = int(max(call.fewest_samples, min(samples, call.most_samples)))
     seconds: list[float] = []
     spent = 0.0
+    last_turn = 2 * (warmups + samples) + 1
     for number in range(warmups + samples):
         turn(2 * number + 1)
         if call.timer:
@@ -69,11 +73,20 @@ def sample(
             turn(2 * number + 2)  # the other side's call comes before this side's check
             call.check(outcome)
             del outcome
+            if call.is_primed and not number and _agreed(shared, took > _LONG_FOR_A_WARM_UP):
+                warmups = 0
         spent += took if number >= warmups else 0
         if spent > enough and len(seconds) >= warmups + call.fewest_samples:
             break
-    turn(2 * (warmups + samples) + 1)
+    turn(last_turn)
     return {"warmups": seconds[:warmups], "samples": seconds[warmups:]}
+
+
+def _agreed(shared: Path | None, own: bool) -> bool:
+    """The answer of the side that had one first."""
+    if shared and not shared.exists():
+        shared.write_text(str(int(own)))
+    return shared.read_text() == "1" if shared else own
 
 
 def _calibrate(call: TimedCall, shared: Path | None) -> int:

@@ -13,6 +13,7 @@ from nightbench.model.errors import NightbenchError
 from nightbench.suites.command.settings import CommandSettings
 from nightbench.suites.project import ProjectSettings
 
+WORD_ENDS = re.compile(r"""[\s'"=;|&()<]+""")
 _MOST_FILES = 2000
 _LARGEST_READ = 1_000_000
 
@@ -20,7 +21,7 @@ _LARGEST_READ = 1_000_000
 def checkout_digest(settings: CommandSettings) -> str:
     """Of the command, the files and folders that it names, and the git checkout that it runs in, if any."""
     line = settings.command if isinstance(settings.command, str) else " ".join(settings.command)
-    words = re.split(r"""[\s'"=;|&()<]+""", re.sub(r">+\s*\S+", "", line))  # without the files that it redirects to
+    words = WORD_ENDS.split(re.sub(r">+\s*\S+", "", line))  # without the files that it redirects to
     return files_digest(settings, settings.command, words, settings.result)
 
 

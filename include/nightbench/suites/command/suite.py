@@ -1,12 +1,14 @@
 """Runs the command under the subject: timed from outside, or for the results that it writes."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from nightbench.harness.contents import Contents
 from nightbench.model.errors import InputError
-from nightbench.suites.command.checkout import checkout_digest
+from nightbench.suites.command.checkout import WORD_ENDS, checkout_digest
 from nightbench.suites.command.settings import BENCHMARKS, CommandSettings, mentions
 from nightbench.suites.command.timing import time_command
 from nightbench.suites.contract import Event, Job
@@ -53,6 +55,16 @@ class CommandSuite(ProjectSuite[CommandSettings]):
     @property
     def measures_all(self) -> bool:
         return not (self.settings.brief_command and mentions(self.settings.brief_command, BENCHMARKS))
+
+    def contents(self, job: Job) -> Contents:
+        settings = self.settings.in_checkout(job.environment.checkout)
+        commands = [settings.command, settings.brief_command or "", *settings.env.values()]
+        lines = [each if isinstance(each, str) else " ".join(each) for each in commands]
+        words = [each for line in lines for each in WORD_ENDS.split(line) if each]
+        paths = (os.path.normpath(settings.cwd / each) for each in words)
+        named = [path if os.path.exists(path) else word for word, path in zip(words, paths, strict=True)]  # noqa: PTH110
+        is_one_program = not settings.brief_command and "/" in words[0] and not re.search(r"[;&|`(\n]", lines[0])
+        return Contents(job.environment, command=named, is_one_program=is_one_program)
 
     def benchmarks_version(self) -> str:
         return checkout_digest(self.settings)

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from nightbench.harness.contents import Contents
+from nightbench.harness.footprints import FootprintMaker, Trace, Traces
 from nightbench.harness.profiling import Profiler
 from nightbench.harness.testbed import usable_cores
 from nightbench.harness.worker import Message
 from nightbench.model.errors import NightbenchError
+from nightbench.model.footprint import Footprints
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Note
 from nightbench.suites.contract import Event, Job, Suite
@@ -82,6 +85,11 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         quick = job.preset == "smoke" and job.selection.exactly is None
         profiler = Profiler(samples=100 if quick else 1000, longest=1.5 if quick else 15, waits=False, sleeps=True)
         yield from self._worker(job, cases).profile(profiler)
+
+    def footprints(self, job: Job, contents: Contents) -> Footprints:
+        """A cluster's processes could run any of the code, so there is nothing to trace."""
+        traces = Traces(benchmarks=dict.fromkeys(self.benchmarks(job), Trace(unfollowed="starts a cluster")))
+        return FootprintMaker(contents, job.workspace).footprints(traces)
 
     def diagnose(self, job: Job) -> str:
         packages = job.environment.subject.packages

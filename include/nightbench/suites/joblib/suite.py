@@ -8,11 +8,13 @@ from pathlib import Path
 
 import psutil
 
+from nightbench.harness.contents import Contents
 from nightbench.harness.locks import scratch_folder
 from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler, Refusal
 from nightbench.harness.testbed import usable_cores, usable_memory
 from nightbench.harness.worker import Message
 from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.footprint import Footprints
 from nightbench.model.measurement import Measurement
 from nightbench.model.os_errors import explained
 from nightbench.model.result import Note
@@ -105,6 +107,10 @@ class JoblibSuite(Suite[JoblibSettings]):
         with self._worker(job, self._planned(job)) as worker:
             yield from worker.allocations(memray())
 
+    def footprints(self, job: Job, contents: Contents) -> Footprints:
+        with self._worker(job, self._planned(job)) as worker:
+            return worker.footprints({"samples": 1}, contents, scratch=[Path(str(worker.request["folder"]))])
+
     def diagnose(self, job: Job) -> str:
         packages = job.environment.subject.packages
         if absent := [name for name in ("joblib", "numpy") if name not in packages]:
@@ -128,6 +134,7 @@ class JoblibSuite(Suite[JoblibSettings]):
                 "cases": [case.model_dump(mode="json") for case in cases if isinstance(case, JoblibCase)],
                 "workloads": [case.model_dump(mode="json") for case in cases if isinstance(case, WorkloadCase)],
                 "folder": str(folder),
+                "is_paired": job.in_turns,
                 "memory": min(psutil.virtual_memory().available, usable_memory()),
             }
             yield PythonWorker(self.family, job, WORKER, request, time_to_hang(self.settings.timeout), _NO_THREADS)

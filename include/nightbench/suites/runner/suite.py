@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from nightbench.harness.builds import files_below
+from nightbench.harness.contents import Contents
 from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler
 from nightbench.harness.subjects import UvFailed
 from nightbench.model.document import digest
 from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.footprint import Footprints
 from nightbench.model.profile import Profile
 from nightbench.model.result import Omission
 from nightbench.model.units import count
@@ -26,6 +29,8 @@ TOOLS = {"asv": ("asv-runner>=0.3.2,<0.4", "pympler"), "pytest": ("pytest>=8", "
 """What each runner brings. The worker relies on the insides of those with an upper limit."""
 
 _IN_A_ROUND = {"samples": 10, "enough": 0.05}
+_IN_A_TRACE = {"samples": 50, "enough": 0.1}
+"""Tracing slows calls down, and it must see as many as a few slices hold: some code runs only now and then."""
 _AT_NIGHT, _ENOUGH_IN_A_PASS = 30, 0.5
 
 
@@ -73,6 +78,21 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
         with self._chosen(job) as (worker, names, _):
             yield from (_renamed(each, names) for each in worker.allocations(memray()))
+
+    def contents(self, job: Job) -> Contents:
+        tree = self.checkout(job)
+        return Contents(job.environment, overlay=tree if tree != job.environment.checkout else None)
+
+    def footprints(self, job: Job, contents: Contents) -> Footprints:
+        with self._chosen(job) as (worker, names, lacking):
+            found = worker.footprints(_IN_A_TRACE, contents, untraced=[Path(str(worker.request["tools"]))])
+        own = {names[name]: each for name, each in found.benchmarks.items() if name in names}
+        return found.but(benchmarks=own | dict.fromkeys(each.benchmark for each in lacking))
+
+    def benchmark_files(self, job: Job) -> list[str]:
+        settings = self.settings.in_checkout(self.checkout(job))
+        files = (file for path in settings.paths for file in files_below(path) if file.suffix == ".py")
+        return [] if settings.runs_in_checkout else sorted(map(str, files))
 
     def benchmarks_version(self) -> str:
         from nightbench.suites.command.checkout import files_digest

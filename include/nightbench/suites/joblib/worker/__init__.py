@@ -32,15 +32,26 @@ def main(probe: Probe) -> None:
         if dataset.startswith("nifti"):
             with suppress(ImportError):  # each trial says so
                 import_module("nibabel")  # once, not in every copy
-        for _, sharing_a_file in groupby(of_dataset, lambda trial: trial.compress):
-            for trial in probe.each(sharing_a_file, attrgetter("benchmark")):
-                all(probe.apart(trial.benchmark, partial(trial.guarded, step)) for step in trial.steps())
-            _empty(folder)
+        run = partial(_run_trials, probe, [each for each in of_dataset if not probe.is_done(each.benchmark)], folder)
+        if probe.request["is_paired"]:
+            probe.apart(dataset, run)
+        else:
+            run()
     for family, cases in groupby(probe.request["workloads"], lambda case: case["family"]):
         probe.send("progress", of=family)
         for case in probe.each(cases, itemgetter("benchmark")):
             probe.apart(case["benchmark"], partial(run_workload, probe, case))
             _empty(folder)
+
+
+def _run_trials(probe: Probe, trials: list[Trial], folder: Path) -> None:
+    """Those of one dataset. A paired round makes it once, since it is the same for both sides."""
+    if probe.request["is_paired"] and len(trials) > 1:
+        trials[0].build_for_all(trials)
+    for _, sharing_a_file in groupby(trials, lambda trial: trial.compress):
+        for trial in probe.each(sharing_a_file, attrgetter("benchmark")):
+            all(probe.apart(trial.benchmark, partial(trial.guarded, step)) for step in trial.steps())
+        _empty(folder)
 
 
 def _empty(folder: Path) -> None:

@@ -11,7 +11,7 @@ from .workload import JoblibWorkload
 
 
 class Hash(JoblibWorkload):
-    writes = False
+    is_primed, writes = True, False
 
     def set_up(self) -> None:
         self.of_other_data, self.of_a_copy = (joblib.hash(datasets.build(self.dataset, seed)) for seed in (1, 0))

@@ -31,9 +31,11 @@ def run_workload(probe: Probe, case: Mapping[str, Any]) -> None:
         room.require(probe, weight, workload.writes)
         workload.set_up()
         call = probe.TimedCall(workload.run, workload.before_each, workload.check)
+        call = replace(call, is_primed=workload.is_primed and probe.request["is_paired"])
         if workload.is_first_call and "profiler" not in probe.request:
             call = replace(call, warmups=0, most_samples=1)
         if times := probe.measure(case["benchmark"], call, takes_turns=room.fits_twice(probe, weight)):
+            probe.leave_trace(case["benchmark"])
             figures = {kind: [workload.figures(seconds) for seconds in times[kind]] for kind in times}
             for metric in (each["name"] for each in case["metrics"]):
                 values = {kind: [each[metric] for each in calls] for kind, calls in figures.items()}

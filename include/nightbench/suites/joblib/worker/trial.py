@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import resource
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,8 @@ class Trial:
         steps = [self.write_file] if "load" in self.operation and not self.file.exists() else []
         if "profiler" in self.probe.request:
             return [*steps, self.profile]
+        if self.probe.is_tracing:
+            return [*steps, self.trace]
         if "time" in self.metrics or "file size" in self.metrics:
             # A timed load has the data at hand anyway, so it writes its own file.
             steps = [self.time_dump if "dump" in self.operation else self.time_load]
@@ -60,6 +63,14 @@ class Trial:
     def build(self) -> None:
         if self.data is None:
             self.data = datasets.build(self.dataset)
+
+    def build_for_all(self, trials: Sequence[Trial]) -> None:
+        """Make the data of these trials, to be inherited by their processes. If that fails, each says why."""
+        with suppress(Exception):
+            if room.fits_twice(self.probe, datasets.weight(self.dataset)):
+                self.build()
+        for each in trials:
+            each.data = self.data
 
     def dump(self) -> None:
         joblib.dump(self.data, str(self.draft), compress=self.compress or 0)
@@ -94,14 +105,15 @@ class Trial:
     def time_load(self) -> None:
         self.build()
         self.write_file()
+        check_data = self._check_once()
         if "cold" not in self.operation:
-            self._send("time", **self._measure(self.probe.TimedCall(self.load, check=self.check)))
+            self._send("time", **self._measure(self.probe.TimedCall(self.load, check=check_data)))
             return
         reads = self.probe.ColdReads(self.file)
 
         def check(loaded: object) -> None:
             reads.confirm()
-            self.check(loaded)
+            check_data(loaded)
 
         seconds = self._measure(self.probe.TimedCall(self.load, reads.evict, check))
         self._send("time", parameters={"cold": not reads.doubt}, **seconds)
@@ -113,9 +125,7 @@ class Trial:
             )
 
     def weigh(self) -> None:
-        # A tiny round trip first, so that the code that it pages in is not counted.
-        joblib.dump([np.zeros(1)], str(self.draft), compress=self.compress or 0)
-        datasets.touch(joblib.load(str(self.draft), mmap_mode=self.mmap_mode))
+        self._prime()  # so that the code that it pages in is not counted
         kept: list[object] = []
         if "dump" in self.operation:
             self.build()
@@ -135,7 +145,31 @@ class Trial:
         before = self.probe.ColdReads(self.file).evict if "cold" in self.operation else self._remove_draft
         self._measure(self.probe.TimedCall(action, before))
 
+    def trace(self) -> None:
+        """A load depends on the bytes of its file, and not on the code that wrote them."""
+        if "dump" in self.operation:
+            self.build()
+            self._measure(self.probe.TimedCall(self.dump, self._remove_draft))
+            self.probe.leave_trace(self.benchmark)
+            self.draft.replace(self.file)
+        else:
+            self._measure(self.probe.TimedCall(self.load))
+            self.probe.leave_trace(self.benchmark, made=[self.file])
+
+    def _prime(self) -> None:
+        """Make a tiny round trip."""
+        joblib.dump([np.zeros(1)], str(self.draft), compress=self.compress or 0)
+        datasets.touch(joblib.load(str(self.draft), mmap_mode=self.mmap_mode))
+
+    def _check_once(self) -> Callable[[object], None]:
+        """In a paired round, only the first load of a process is compared with the data, which can take as long."""
+        calls = count()
+        return lambda loaded: None if next(calls) and self.probe.request["is_paired"] else self.check(loaded)
+
     def _measure(self, call: TimedCall) -> dict[str, list[float]]:
+        if self.probe.request["is_paired"]:
+            self._prime()
+            call = replace(call, is_primed=True)
         takes_turns = room.fits_twice(self.probe, datasets.weight(self.dataset))
         return self.probe.measure(self.benchmark, call, takes_turns=takes_turns) or {}
 

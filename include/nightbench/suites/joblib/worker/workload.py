@@ -17,6 +17,8 @@ class JoblibWorkload(ABC):
 
     is_first_call = False
     """Whether it is about a process's first call, so that there is one sample and no warm-up."""
+    is_primed = False
+    """Whether `set_up` has made the same call already."""
     writes = True
 
     def __init__(self, probe: Probe, case: Mapping[str, Any]) -> None:

@@ -40,7 +40,9 @@ def run(probe: Probe) -> None:
         suite.list_all()
         return
     wanted = {name: address for name, address in probe.request["wanted"].items() if not probe.is_done(name)}
-    if any(address["weighs_the_process"] for address in wanted.values()):
+    if probe.is_tracing:  # so that a footprint does not depend on what else is traced
+        suite.list_all()
+    elif any(address["weighs_the_process"] for address in wanted.values()):
         for _ in suite.modules(quietly=True):  # as asv does, so that its size does not depend on what else is measured
             pass
     for name in sorted(wanted):
@@ -121,6 +123,7 @@ class AsvSuite:
         def make() -> None:
             os.chdir(folder)
             Path(_CACHE).write_bytes(pickle.dumps(benchmark.do_setup_cache()))
+            self.probe.leave_trace(benchmark.setup_cache_key, is_preparation=True)
 
         key = f"The setup_cache at {benchmark.setup_cache_key}"
         if self.probe.is_done(key) or self.caches.get(key, "") is None:
@@ -145,6 +148,7 @@ class AsvSuite:
         if any(map(math.isnan, samples)):
             raise self.probe.Unavailable("It skips itself")
         self.origins.check()
+        self.probe.leave_trace(name, needs=[benchmark.setup_cache_key] if benchmark.setup_cache_key else [])
         if samples:
             facts = {"type": str(benchmark.type), "unit": str(benchmark.unit), "version": benchmark.version}
             self.probe.send("measurement", benchmark=name, samples=samples, **facts)

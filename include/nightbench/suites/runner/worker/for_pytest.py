@@ -44,6 +44,7 @@ def run(probe: Probe) -> None:
     os.environ["PY_IGNORE_IMPORTMISMATCH"] = "1"  # a conftest.py inside the package is the subject's
     options = ["-p", "no:codspeed", "-o", f"cache_dir={scratch}/cache", f"--benchmark-storage={scratch}/storage"]
     options += [option for plugin, option in _SWITCHED_OFF.items() if find_spec(plugin)]
+    options += ["--assert=plain"] if probe.is_tracing else []  # rewriting reads modules as if they were data
     plugin = BenchmarkPlugin(probe)
     code = pytest.main([*probe.request["arguments"], *options], [plugin])
     sys.stdout.flush()
@@ -101,7 +102,9 @@ class BenchmarkPlugin:
         if isinstance(collector, pytest.Module):
             self.origins.claim(collector.path)
             self.files.add(str(collector.path))
-        is_unwanted = self.wanted is not None and str(collector.path) not in self.wanted_files
+        # A trace imports them all, so that a footprint does not depend on what else is traced.
+        is_chosen = self.wanted is not None and not self.probe.is_tracing
+        is_unwanted = is_chosen and str(collector.path) not in self.wanted_files
         if self.probe.is_done(name) or (isinstance(collector, pytest.File) and is_unwanted):
             collector.collect = list  # type: ignore[method-assign]
         forgiven = forgiving_imports(lambda file: file in self.files or file.endswith("conftest.py"))
@@ -140,18 +143,24 @@ class BenchmarkPlugin:
         gc.freeze()  # a collection that visits all that was imported takes longer than most benchmarks
         for item, following in zip(items, [*items[1:], None]):  # noqa: B905 - a subject may be on Python 3.9
             with self.probe.watched(item.nodeid), self.probe.case(item.nodeid):
-                self.probe.turn(item.nodeid, -1, _place(item))
-                self.reports, self.timed = [], None
-                for marker in item.iter_markers("benchmark"):
-                    marker.kwargs.pop("max_rounds", None)  # type: ignore[attr-defined]  # pytest-codspeed's alone
-                if item.config.pluginmanager.hasplugin("timeout"):  # it would count the other side's turns
-                    item.add_marker(pytest.mark.timeout(0), append=False)
-                try:
-                    item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-                except Exception:  # such as from pytest.exit()
-                    item.session._setupstate.teardown_exact(None)
-                    raise
-                self._send(item)
+                if self.probe.is_tracing:  # or it would miss the fixtures and caches that an earlier test has filled
+                    self.probe.apart(item.nodeid, partial(self._run, item, None))
+                else:
+                    self._run(item, following)
+
+    def _run(self, item: pytest.Item, following: pytest.Item | None) -> None:
+        self.probe.turn(item.nodeid, -1, _place(item))
+        self.reports, self.timed = [], None
+        for marker in item.iter_markers("benchmark"):
+            marker.kwargs.pop("max_rounds", None)  # type: ignore[attr-defined]  # pytest-codspeed's alone
+        if item.config.pluginmanager.hasplugin("timeout"):  # it would count the other side's turns
+            item.add_marker(pytest.mark.timeout(0), append=False)
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        except Exception:  # such as from pytest.exit()
+            item.session._setupstate.teardown_exact(None)
+            raise
+        self._send(item)
 
     def _send(self, item: pytest.Item) -> None:
         name, unpassed = item.nodeid, [each for each in self.reports if not each.passed]
@@ -165,6 +174,7 @@ class BenchmarkPlugin:
             raise self.probe.Unavailable("It never calls its `benchmark` fixture")
         else:
             self.origins.check()
+            self.probe.leave_trace(name)
             given = item.callspec.params if hasattr(item, "callspec") else {}
             plain = {key: each for key, each in given.items() if isinstance(each, (str, int, float))}
             self.probe.send("measurement", benchmark=name, samples=samples, parameters=plain)
