@@ -1,7 +1,8 @@
 """Years of nights through the real screening and findings code, on simulated measurements. The figures are synthetic.
 
-The subject changes every night. Now and then a commit slows one series by 10% or 5%; some days after that is announced,
-the team accepts or reverts it. The machine drifts, swings from night to night and steps a few times a year. Each
+The subject changes every night, and reaches as large a share of the series as a commit of rich did. Now and then a commit
+slows one series by 10% or 5%; some days after that is announced, the team accepts or reverts it.
+The machine drifts, swings from night to night and steps a few times a year. Each
 measurement is a process with a spread of 3 to 5%, and 11% of the time falls in bursts that run 1.5 to 3 times slower.
 Only the measuring, the time that it takes and the search for a culprit are simulated. Nothing is stored or sent.
 """
@@ -45,6 +46,10 @@ POLICY = AnalysisSettings()
 START_UP = 0.61
 MEDIAN_CASE, MEAN_CASE = 0.31, 0.87
 BUILD = 1.0
+TRACE = 90
+"""For all the series under a new subject."""
+REACHED = (0,) * 30 + (1,) * 20
+"""The share of rich's benchmarks that each of 50 commits reached, from benchmarks/replayed_nights.py."""
 SEARCH_FOR_A_CULPRIT = 300
 
 SHARE_IN_BURSTS, BURST_SECONDS = 0.11, 2.0
@@ -61,6 +66,9 @@ class World:
     costs: dict[str, list[float]] = field(default_factory=dict)
     machines: dict[str, float] = field(default_factory=dict)
     """By run: each series' cost, and the machine's lasting log factor."""
+    footprints: dict[str, list[str]] = field(default_factory=dict)
+    """By run: for each series, the last run whose commit reached it."""
+    traced: set[str] = field(default_factory=set)
     swing: float = 0
     explained: set[Case] = field(default_factory=set)
     """Tonight."""
@@ -85,6 +93,15 @@ class World:
             begins = self._slowed_by == 1
             self._slowed_by = self.dice.uniform(1.5, 3) if begins else 1
             self._until += self.dice.expovariate(1 / BURST_SECONDS) * (1 if begins else 1 / SHARE_IN_BURSTS - 1)
+
+    def commit(self, run: str, costs: Sequence[float]) -> None:
+        """One that changes a cost reaches that series, and as many others as a commit that reaches any."""
+        last = next(reversed(self.costs), None)
+        changed = {each for each in range(SERIES) if not last or costs[each] != self.costs[last][each]}
+        share = self.dice.choice([each for each in REACHED if each or not changed])
+        reached = changed.union(self.dice.sample(range(SERIES), round(share * SERIES)))
+        self.footprints[run] = [self.footprints[last][e] if last and e not in reached else run for e in range(SERIES)]
+        self.costs[run] = list(costs)
 
     def pairing(self, base: Origin) -> Pairing:
         runs = base.run, next(reversed(self.costs))
@@ -138,7 +155,11 @@ class SimulatedPair:
         return Builds()
 
     def footprints(self, benchmarks: Collection[str]) -> PairedFootprints:
-        return PairedFootprints()
+        world = self.world
+        world.spend(TRACE * len({*self.runs} - world.traced))
+        world.traced.update(self.runs)
+        base, head = (world.footprints[each] for each in self.runs)
+        return PairedFootprints({each: (base[int(each)], head[int(each)]) for each in benchmarks}, self.runs)
 
     def round(self, selection: Selection) -> RoundValues:
         """One side after the other, which is noisier than for a suite whose sides take turns."""
@@ -159,6 +180,7 @@ class Score:
     true: Counter[str] = field(default_factory=Counter)
     delays: dict[float, list[float]] = field(default_factory=lambda: {0.10: [], 0.05: []})
     undecided: list[int] = field(default_factory=list)
+    same_code: list[int] = field(default_factory=list)
     cleared: list[int] = field(default_factory=list)
     bounded: list[int] = field(default_factory=list)
 
@@ -189,7 +211,8 @@ def simulate(seed: int, nights: int, slowdown_every: int) -> Score:
         drift = 0.98 * drift + dice.gauss(0, 0.005)
         if dice.random() < STEPS_A_YEAR / 365:
             level += math.log(dice.uniform(1.1, 1.4)) * (-1 if level > 0 else 1)
-        world.costs[run.id], world.machines[run.id], world.swing = list(costs), drift + level, dice.gauss(0, 0.02)
+        world.commit(run.id, costs)
+        world.machines[run.id], world.swing = drift + level, dice.gauss(0, 0.02)
 
         history = History.merged([history, History.of(world.result(run), "scheduled")])
         background, world.remaining = Background(run.id, ledger, history, history), POLICY.budget
@@ -201,6 +224,7 @@ def simulate(seed: int, nights: int, slowdown_every: int) -> Score:
 
         score.undecided.append(ledger.coverage["suite"].undecided)
         score.bounded.append(ledger.coverage["suite"].bounded)
+        score.same_code.append(ledger.coverage["suite"].same_code)
         score.cleared.append(ledger.coverage["suite"].cleared)
         for finding in (each for each in ledger.findings if each.news):
             (score.true if world.is_true(finding, run.id) else score.false)[f"{finding.kind}, {finding.news}"] += 1
@@ -241,11 +265,11 @@ def main() -> None:
             f"{sum(d <= within for d in delays) / len(delays):.1%} in {within}" for within in (1, 2, 3, 7)
         )
         print(f"{len(delays)} slowdowns of {size:.0%} announced, by nights: {shares}")
-    cleared, bounded, undecided = (
+    same, cleared, bounded, undecided = (
         statistics.median(n for each in scores for n in getattr(each, name))
-        for name in ("cleared", "bounded", "undecided")
+        for name in ("same_code", "cleared", "bounded", "undecided")
     )
-    print(f"On the median night {cleared:g} series were cleared, {bounded:g} bounded, and {undecided:g} left undecided")
+    print(f"The median night: {same:g} same code, {cleared:g} cleared, {bounded:g} bounded and {undecided:g} undecided")
 
 
 if __name__ == "__main__":

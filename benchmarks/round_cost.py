@@ -30,9 +30,9 @@ def main() -> None:
 
             def seconds(case: Case) -> float:
                 start = time.perf_counter()
-                (side,) = one_round([Side(bench, environment)], Selection(exactly=frozenset([case])))
-                assert side.found, side.omitted
-                return time.perf_counter() - start
+                sides = one_round([Side(bench, environment) for _ in range(2)], Selection(exactly=frozenset([case])))
+                assert sides[0].found, sides[0].omitted
+                return (time.perf_counter() - start) / 2
 
             # Weighing the file of a small list is next to no work, so that leaves the start-up.
             start_up = statistics.median(seconds(("list-ints/raw/dump", "file size")) for _ in range(7))

@@ -1,38 +1,45 @@
 """Real nights of the joblib suite, at the nightly preset and the default budget, on a git clone of its newest release.
 
-The second night follows a harmless commit, and the third one that makes dumping with bz2 10% slower, which is a single
-benchmark. A fourth runs if that is not confirmed yet. It takes over an hour.
+Each night after the first follows one commit. It takes over an hour.
 """
 
 import argparse
-import os
+import ast
 import subprocess
 import sys
 import tarfile
-import time
 from pathlib import Path
 
-from nightbench.model.summary import Summary
-from nightbench.report import wording
+from live_night import git, live_night
 
 SETTINGS = '[suites.joblib]\nsubject = ["./joblib", "numpy"]\nprofile = false\n'
-HARMLESS = "\n# A comment.\n"
 SLOWER = """
-import time as _time
-
-_plain_dump = dump
-
-
-def dump(value, filename, compress=0, **options):
-    start = _time.perf_counter()
-    written = _plain_dump(value, filename, compress, **options)
-    if isinstance(compress, tuple) and compress[0] == "bz2":
-        until = start + (_time.perf_counter() - start) * 1.1
-        while _time.perf_counter() < until:
+import time
+start = time.perf_counter()
+class Dawdling(self.fileobj_factory):
+    def close(self):
+        super().close()
+        until = start + (time.perf_counter() - start) * 1.1
+        while time.perf_counter() < until:
             pass
-    return written
+return Dawdling(fileobj, "wb", compresslevel=compresslevel or 9)
 """
-NIGHTS = {"The release": "", "Add a comment": HARMLESS, "Dump with bz2 more slowly": SLOWER, "": ""}
+COMMITS = {
+    "Add a comment": ("numpy_pickle.py", "dump", "# A comment."),
+    "Edit a function that no benchmark runs": ("memory.py", "Memory.reduce_size", "unused = None"),
+    "Compress with bz2 10% more slowly": ("compressor.py", "BZ2CompressorWrapper.compressor_file", SLOWER),
+    "Edit a function that every dump runs": ("numpy_pickle.py", "dump", "unused = None"),
+}
+"""Each puts its lines at the start of a function."""
+
+
+def insert(file: Path, function: str, text: str) -> None:
+    node: ast.Module | ast.ClassDef | ast.FunctionDef = ast.parse(source := file.read_text())
+    for name in function.split("."):
+        node = next(e for e in node.body if isinstance(e, ast.ClassDef | ast.FunctionDef) and e.name == name)
+    first, lines = node.body[bool(ast.get_docstring(node))], source.splitlines()
+    lines[first.lineno - 1 : first.lineno - 1] = [" " * first.col_offset + each for each in text.strip().splitlines()]
+    file.write_text("\n".join(lines) + "\n")
 
 
 def main() -> None:
@@ -45,27 +52,20 @@ def main() -> None:
     subprocess.run([sys.executable, "-m", "pip", *download], check=True)
     with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
         archive.extractall(folder, filter="data")
-    clone = next(folder.glob("joblib-*/")).rename(folder / "joblib")
+    git(clone := next(folder.glob("joblib-*/")).rename(folder / "joblib"), "init")
 
-    for title, addition in NIGHTS.items():
-        with (clone / "joblib/numpy_pickle.py").open("a") as source:
-            source.write(addition)
-        git = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.org"]
-        for step in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-gpg-sign", "-m", title]):
-            if title:
-                subprocess.run([*git, *step], cwd=clone, check=True)
-        start, variables = time.monotonic(), os.environ | {"NIGHTBENCH_CONFIG": str(folder / "nightbench.toml")}
-        night = [sys.executable, "-m", "nightbench", "run", "joblib", "--preset", "nightly"]
-        subprocess.run(night, env=variables, stdout=subprocess.DEVNULL, check=True)
-        summary = Summary.model_validate_json((folder / ".nightbench/store/reports/latest.json").read_bytes())
-        seconds, measuring = time.monotonic() - start, summary.suites["joblib"].seconds
-        print(f"{title or 'No commit'}: {seconds:.0f} s, of which {measuring:.0f} s for the night's own measuring")
-        print(f"  {summary.headline}\n  {wording.scope(summary)}")
-        for finding in summary.announced:
-            print(f"  Announced: {wording.title(finding)}. {wording.evidence(finding)} {wording.cause(finding)}")
-        sys.stdout.flush()
-        if summary.verdict == "regressed":
-            break
+    for title, edit in {"The release": None, **COMMITS}.items():
+        if edit:
+            insert(clone / "joblib" / edit[0], *edit[1:])
+        git(clone, "add", ".")
+        git(clone, "commit", "--no-gpg-sign", "-m", title)
+        night = live_night(folder, "joblib")
+        measuring = night.summary.suites["joblib"].seconds
+        print(f"{title}: {night.seconds:.0f} s, of which {measuring:.0f} s for the night's own measuring")
+        print(
+            "  Settled:", ", ".join(f"{share:.0%} after {night.seconds_until(share)} s" for share in (0.8, 0.9, 0.95))
+        )
+        print(night, flush=True)
 
 
 if __name__ == "__main__":

@@ -65,6 +65,18 @@ def test_the_dags_follow_the_settings_and_parse_lightly(configure):
     assert pooled == {"kfp", "trace", "joblib", "ipyparallel", "dial", "confirm"}
 
 
+def test_workers_and_queues_screen_side_by_side_and_outside_the_pool(configure):
+    configure('store = "s3://bucket/x"\nanalysis.workers = 3\n[suites.joblib]\nqueue = "big"')
+    tasks = json.loads(parse().stdout.splitlines()[-1])["dags"]["nightly"]["tasks"]
+    assert {name: (task[1], task[3]) for name, task in tasks.items() if name.startswith("screen")} == {
+        "screen.default": ("default", ["Report"]),
+        "screen.on-big": ("big", ["Report"]),
+    }
+    assert {name for name, task in tasks.items() if task[0] == "nightbench"} == {
+        *("kfp", "trace", "ipyparallel", "taskvine", "confirm")
+    }
+
+
 @pytest.mark.parametrize(("settings", "message"), [(None, "nightbench has no settings"), ("", "sets no `store`")])
 def test_in_an_existing_airflow_the_defaults_are_an_error(configure, settings, message):
     if settings is not None:

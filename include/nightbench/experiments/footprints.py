@@ -59,7 +59,8 @@ class FootprintBook:
     def _of(self, sides: Sequence[BuiltSubject], benchmarks: Collection[str], budget: Deadline) -> PairedFootprints:
         (base, head), (old, new) = sides, (digest(self._setup(each), self._files(each).counted) for each in sides)
         if not all(each.bench.suite.can_trace for each in sides):
-            return PairedFootprints(dict.fromkeys(benchmarks, (old, new)), (old, new))
+            both = digest(old, _beyond(base)), digest(new, _beyond(head))
+            return PairedFootprints(dict.fromkeys(benchmarks, both), (old, new))
         if self._key(base) == self._key(head):
             return PairedFootprints(dict.fromkeys(benchmarks, (new, new)), (old, new))
         if self._setup(base) != self._setup(head) and not self.store:  # they differ, and there is no next night
@@ -91,9 +92,7 @@ class FootprintBook:
         return self._known.get(key, Footprints())
 
     def _key(self, side: BuiltSubject) -> str:
-        bench = side.bench
-        listed = bench.suite.benchmark_files(bench.job(side.environment))
-        return digest(self._setup(side), self._files(side).digests, listed, length=16)
+        return digest(self._setup(side), self._files(side).digests, _beyond(side), length=16)
 
     def _setup(self, side: BuiltSubject) -> str:
         """All that counts besides the subject's files."""
@@ -113,6 +112,10 @@ def _may_be_trusted(side: BuiltSubject) -> bool:
     suite = side.bench.suite
     is_on = isinstance(suite.settings, SubjectSettings) and suite.settings.footprints
     return is_on and suite.has_subject(side.bench.job(side.environment))
+
+
+def _beyond(side: BuiltSubject) -> object:
+    return side.bench.suite.beyond_the_subject(side.bench.job(side.environment))
 
 
 def _together(parts: Sequence[Footprints]) -> Footprints:

@@ -147,6 +147,11 @@ class Contents:
                 self._mentioned.add(os.fsdecode(stem[0] + suffix[0]))
 
 
+def is_of_docs(path: str | Path) -> bool:
+    """By a file's path in its repository."""
+    return bool(_DOCS.fullmatch(f"{CHECKED_OUT}{path}"))
+
+
 def file_digest(file: Path) -> str:
     with suppress(OSError):
         if file.is_file():

@@ -8,13 +8,14 @@ from typing import Any, get_args
 
 from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import BaseOperator, Param, get_current_context
+from airflow.sdk.definitions.mappedoperator import MappedOperator
 from airflow.sdk.definitions.param import ParamsDict
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
-from airflow.sdk.types import Operator
 
 from nightbench.model.errors import NightbenchError
 from nightbench.model.run import AirflowRun, Preset, Run
 from nightbench.model.summary import Receipt, Summary
+from nightbench.orchestration.links import ReportLink
 from nightbench.orchestration.wiring import (
     context_despite_mistakes,
     deployed_settings,
@@ -82,7 +83,11 @@ def suite(settings: Settings, name: str, **options: Any) -> BaseOperator:
     return PythonOperator(python_callable=partial(_measure, name), **_QUIET, **options)
 
 
-def screenings(settings: Settings, **options: Any) -> list[Operator]:
+class ScreeningOperator(PythonOperator):
+    operator_extra_links = (ReportLink(),)
+
+
+def screenings(settings: Settings, **options: Any) -> list[MappedOperator]:
     """The tasks that run the experiments side by side: `analysis.workers` for each queue. With one, `confirm` does."""
     if settings.analysis.workers == 1 and not settings.queues:
         return []
@@ -92,7 +97,7 @@ def screenings(settings: Settings, **options: Any) -> list[Operator]:
         **{f"screen.on-{queue}": (names, {"queue": queue}) for queue, names in settings.queues.items()},
     }
     return [
-        PythonOperator.partial(
+        ScreeningOperator.partial(
             task_id=task, python_callable=_screen, doc_md=_screen.__doc__, **_QUIET, **place, **options
         ).expand(op_args=[[names, number, settings.analysis.workers] for number in range(settings.analysis.workers)])
         for task, (names, place) in places.items()

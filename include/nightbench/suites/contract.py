@@ -303,9 +303,9 @@ class Suite(ABC, Generic[S]):
     def can_trace(self) -> bool:
         return type(self).footprints is not Suite.footprints
 
-    def benchmark_files(self, job: Job) -> list[str]:
-        """The names of the files that define its benchmarks, so that a new one has them traced again."""
-        return []
+    def beyond_the_subject(self, job: Job) -> object:
+        """What else its footprints depend on, and no trace shows. It is digested as JSON."""
+        return self.benchmarks_version()
 
     def installs(self) -> tuple[str, ...] | None:
         """The packages to add to a subject that is built."""

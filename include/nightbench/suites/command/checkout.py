@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from nightbench.harness.clones import edited_files
+from nightbench.harness.contents import is_of_docs
 from nightbench.harness.git import Git
 from nightbench.model.document import digest
 from nightbench.model.errors import NightbenchError
@@ -18,18 +19,20 @@ _MOST_FILES = 2000
 _LARGEST_READ = 1_000_000
 
 
-def checkout_digest(settings: CommandSettings) -> str:
+def checkout_digest(settings: CommandSettings, with_docs: bool = True) -> str:
     """Of the command, the files and folders that it names, and the git checkout that it runs in, if any."""
     line = settings.command if isinstance(settings.command, str) else " ".join(settings.command)
     words = WORD_ENDS.split(re.sub(r">+\s*\S+", "", line))  # without the files that it redirects to
-    return files_digest(settings, settings.command, words, settings.result)
+    return files_digest(settings, settings.command, words, settings.result, with_docs)
 
 
-def files_digest(settings: ProjectSettings, command: object, words: Iterable[str], result: str | None = None) -> str:
+def files_digest(
+    settings: ProjectSettings, command: object, words: Iterable[str], result: str | None = None, with_docs: bool = True
+) -> str:
     if settings.runs_in_checkout:
         return digest(command, length=8)  # the rest is in the subject
     named = [_content(path) for word in words for path in _inputs(settings.cwd, word, result)]
-    return digest(command, named, _git_state(settings.cwd), length=8)
+    return digest(command, named, _git_state(settings.cwd, with_docs), length=8)
 
 
 def _inputs(cwd: Path, word: str, result: str | None) -> Iterator[Path]:
@@ -50,9 +53,13 @@ def _content(path: Path) -> str:
     return "unreadable"
 
 
-def _git_state(folder: Path) -> list[str]:
+def _git_state(folder: Path, with_docs: bool) -> list[str]:
     git = Git(folder)
     try:
-        return [git("rev-parse", "HEAD:./") + "\n", *(_content(folder / name) for name in edited_files(git))]
+        edits = [_content(folder / name) for name in edited_files(git) if with_docs or not is_of_docs(name)]
+        if with_docs:
+            return [git("rev-parse", "HEAD:./") + "\n", *edits]
+        entries = git("ls-tree", "-rz", "HEAD").split("\0")
+        return [*(each for each in entries if not is_of_docs(each.partition("\t")[2])), *edits]
     except NightbenchError:
         return []

@@ -66,6 +66,9 @@ class CommandSuite(ProjectSuite[CommandSettings]):
         is_one_program = not settings.brief_command and "/" in words[0] and not re.search(r"[;&|`(\n]", lines[0])
         return Contents(job.environment, command=named, is_one_program=is_one_program)
 
+    def beyond_the_subject(self, job: Job) -> str:
+        return checkout_digest(self.settings, with_docs=False)
+
     def benchmarks_version(self) -> str:
         return checkout_digest(self.settings)
 

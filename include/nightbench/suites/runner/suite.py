@@ -89,7 +89,8 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
         own = {names[name]: each for name, each in found.benchmarks.items() if name in names}
         return found.but(benchmarks=own | dict.fromkeys(each.benchmark for each in lacking))
 
-    def benchmark_files(self, job: Job) -> list[str]:
+    def beyond_the_subject(self, job: Job) -> list[str]:
+        """Which modules of benchmarks there are."""
         settings = self.settings.in_checkout(self.checkout(job))
         files = (file for path in settings.paths for file in files_below(path) if file.suffix == ".py")
         return [] if settings.runs_in_checkout else sorted(map(str, files))
