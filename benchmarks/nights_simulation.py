@@ -1,7 +1,7 @@
 """Years of nights through the real screening and findings code, on simulated measurements. The figures are synthetic.
 
-The subject changes every night, and reaches as large a share of the series as a commit of rich did. Now and then a commit
-slows one series by 10% or 5%; some days after that is announced, the team accepts or reverts it.
+The subject changes every night, and reaches as large a share of the series as a commit of rich did. Now and then
+a commit slows one series by 10% or 5%; some days after that is announced, the team accepts or reverts it.
 The machine drifts, swings from night to night and steps a few times a year. Each
 measurement is a process with a spread of 3 to 5%, and 11% of the time falls in bursts that run 1.5 to 3 times slower.
 Only the measuring, the time that it takes and the search for a culprit are simulated. Nothing is stored or sent.

@@ -48,8 +48,8 @@ def causes(summary):
     return {each.worst.series.benchmark: titles(each) for each in summary.findings}
 
 
-WHOLE = 1 + 2 * 6 + 2 * 6 * 7
-"""The night's own run, the screening, and the seven steps that the search tries."""
+WHOLE = 1 + 2 * 6 + 2 * 6 * 5
+"""The night's own run, the screening, and the five steps of the search whose two sides differ in any file."""
 
 
 def test_a_night_that_is_left_alone(scripted, history):

@@ -164,8 +164,8 @@ def test_answers_that_differ_between_the_sides_fail_the_night(scripted, monkeypa
         side.answers["input"] = Answer("input", "totals", {"cpu": side.environment.checkout.parent.name[:4]})
 
     monkeypatch.setattr(Side, "turns", turns)
-    for _ in range(2):
-        scripted.commit("Change", {"work": 1})
+    for cost in ("1", "1.0"):
+        scripted.commit("Change", {"work": cost})
         summary = scripted.night()
     assert (summary.verdict, summary.suites["tool"].coverage.cleared) == ("failed", 0)
     assert summary.suites["tool"].reason.startswith("The two sides give different totals")

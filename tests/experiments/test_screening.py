@@ -109,7 +109,7 @@ def test_what_the_budget_left_undecided_goes_on_the_next_night(toy):
 
 def test_a_quiet_change_is_cheap_a_crash_costs_one_round_and_a_failed_experiment_is_tried_again(toy):
     toy.night()
-    toy.commit("Harmless", 1)
+    toy.commit("Harmless", 1.0)
     context = toy.context()
     run = begin(context, plan_run(context, "smoke", ["toy"]))
     measure_suite(context, run, "toy")

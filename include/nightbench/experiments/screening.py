@@ -149,7 +149,7 @@ class SuiteScreening:
         def has_unexplained() -> bool:
             return not all(each.is_explained for group in self.groups for each in group.worse)
 
-        driver = RoundDriver(self.pairings, self._follow_up)
+        driver = RoundDriver(self.pairings, self._after_each_round)
         driver.run_and_explain(lambda: self.lab.remaining, has_unexplained, explain)
         until = max(0, self.lab.remaining - self.budget * SHARE_FOR_CHECKS)
         for _ in checks_in_rotation(self._to_check()) if self.lab.remaining else ():
@@ -259,7 +259,7 @@ class SuiteScreening:
         return origin.run if (origin := found or self.background.later_subject(series)) else None
 
     def _follow_up(self) -> None:
-        """Start the comparisons that new outcomes call for, and take the footprints of all that are new."""
+        """Start the comparisons that new outcomes call for."""
         background = self.background
         for group, case in [(g, each) for g in self.groups if not g.experiment.checks_recovery for each in g.cases]:
             if case.is_followed_up or (outcome := group.outcome(case)) not in ("better", "no base"):
@@ -271,7 +271,13 @@ class SuiteScreening:
             later = background.later_subject(series) if outcome == "no base" else None
             if later and not background.same_code(later, group.base):
                 self._enter([(series, case.rounds.prior, later)])
-        self._take_footprints()
+
+    def _after_each_round(self) -> None:
+        """Footprints are taken as soon as a series is entered, and can bring outcomes of their own."""
+        self._follow_up()
+        while not all(each.is_traced for group in self.groups for each in group.cases):
+            self._take_footprints()
+            self._follow_up()
         self._log_progress()
 
     def _log_progress(self) -> None:

@@ -74,7 +74,10 @@ def test_a_benchmark_is_tested_once_for_each_change_that_reaches_it_and_creep_is
     summary = nightbench.run_suites("lib")
     assert (summary.suites["lib"].coverage.cleared, logs()) == (1, ["a"])
     assert "which reaches 1 of 6 benchmarks (of.track_a)" in message(summary)
-    assert "of.track_a" in Path(f".nightbench/store/reports/{summary.run}/lib.html").read_text().split('id="reach"')[1]
+    assert (
+        "of.track_a"
+        in Path(f".nightbench/store/reports/{summary.run}/suite-lib.html").read_text().split('id="reach"')[1]
+    )
 
     library.commit("Edit another", code(a="102", b="50 + 50"))
     suite = nightbench.run_suites("lib").suites["lib"]
@@ -91,8 +94,8 @@ def test_a_bisection_measures_only_the_commits_that_reach_the_benchmark(started)
         library.commit(f"Commit {number}", code(a="200" if number >= 2 else "100", unused=str(number)))
     (finding,) = nightbench.run_suites("lib").findings
     assert titles(finding) == ["Commit 2"]
-    # The screening, the first half, and the commit itself. The step from the start to commit 1 had none.
-    assert logs() == ["a"] * 4
+    # The screening, the first half, and the commit itself. The step before that commit had none.
+    assert logs() == ["a"] * 3
 
 
 def test_a_series_whose_point_has_jumped_is_measured_and_its_footprint_is_blamed(started):
@@ -141,11 +144,11 @@ def test_compare_gives_each_verdict_s_basis(started, cli):
     started().commit("Slow one", code(a="200"))
     found = json.loads(cli("compare", "lib", "--base-ref", "HEAD~1", "--no-cause", "--json").stdout)["comparisons"]
     assert [(each["verdict"], each["basis"], each["rounds"]) for each in found] == [
-        ("worse", "rounds", 10),
+        ("worse", "rounds", 6),
         *[("same", "same code", 1)] * 5,
     ]
     said = cli("compare", "lib", "--base-ref", "HEAD~1", "--only", "*_b", "--strict")
-    assert (said.exit_code, "runs no changed code" in said.stdout) == (0, True)
+    assert (said.returncode, "runs no changed code" in said.stdout) == (0, True)
 
 
 def test_shares_screen_half_each_and_only_confirm_writes_the_findings(started):
