@@ -43,12 +43,12 @@ SERIES = 300
 POLICY = AnalysisSettings()
 
 # In seconds, for one side of a round. benchmarks/round_cost.py measures the first three on the real joblib suite.
-START_UP = 0.61
-MEDIAN_CASE, MEAN_CASE = 0.31, 0.87
+START_UP = 0.21
+MEDIAN_CASE, MEAN_CASE = 0.12, 0.30
 BUILD = 1.0
-TRACE = 90
+TRACE = 97
 """For all the series under a new subject."""
-REACHED = (0,) * 30 + (1,) * 20
+REACHED = (0,) * 32 + (0.25,) * 6 + (1,) * 12
 """The share of rich's benchmarks that each of 50 commits reached, from benchmarks/replayed_nights.py."""
 SEARCH_FOR_A_CULPRIT = 300
 

@@ -1,4 +1,7 @@
-"""What one side of a screening's round costs on the real joblib suite's dumps and loads, at the nightly preset."""
+"""What one side of a screening's round costs on the real joblib suite's dumps and loads, at the nightly preset.
+
+Also what a trace of the whole suite costs.
+"""
 
 import random
 import statistics
@@ -37,6 +40,9 @@ def main() -> None:
             # Weighing the file of a small list is next to no work, so that leaves the start-up.
             start_up = statistics.median(seconds(("list-ints/raw/dump", "file size")) for _ in range(7))
             each = [max(0, seconds(case) - start_up) for case in random.Random(1).sample(cases, TRIED)]
+            job, start = bench.job(environment, brief=True), time.perf_counter()
+            traced = bench.suite.footprints(job, bench.suite.contents(job)).benchmarks
+    print(f"Tracing all {len(traced)} benchmarks takes {time.perf_counter() - start:.0f} s.")
     print(f"{len(cases)} cases, of which {TRIED} were run alone. The start-up takes {start_up:.2f} s.")
     print(f"A case adds a median of {statistics.median(each):.2f} s, and a mean of {statistics.mean(each):.2f} s.")
 

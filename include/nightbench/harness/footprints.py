@@ -100,7 +100,8 @@ class FootprintMaker:
         found = {}
         for benchmark, trace in traces.benchmarks.items():
             is_followed = not (trace.unfollowed or traces.shared.unfollowed)
-            parts = sorted({*self._parts(trace), *self._docstrings(trace, traces.shared)})
+            own = trace if is_followed else self._beyond_the_subject(trace)
+            parts = sorted({*self._parts(own), *self._docstrings(trace, traces.shared)})
             found[benchmark] = digest(shared, parts, None if is_followed else self._all_code, length=16)
         return Footprints(benchmarks=found, inputs=self._inputs)
 
@@ -115,6 +116,11 @@ class FootprintMaker:
         for file in trace.read:
             if name := self._name(file):
                 yield name, self._content(file)
+
+    def _beyond_the_subject(self, trace: Trace) -> Trace:
+        """Which functions run beside threads and processes is partly chance. All of the subject's count anyway."""
+        outside = {file for file, _ in trace.ran if not self.contents.name_of(file)}
+        return Trace(read=trace.read | outside, made=trace.made)
 
     def _docstrings(self, trace: Trace, shared: Trace) -> Iterator[tuple[str, str]]:
         """They are data to a benchmark that reads any."""

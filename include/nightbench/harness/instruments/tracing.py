@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import cProfile
 import ctypes
 import hashlib
 import os
 import resource
 import sys
 import sysconfig
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -18,7 +20,7 @@ from typing import Any
 _UNFOLLOWED = {
     **dict.fromkeys(("os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen"), "starts a process"),
     "cpython.PyInterpreterState_New": "starts another interpreter",
-    "sys.settrace": "traces itself",
+    "sys.setprofile": "profiles itself",
 }
 """By audit event."""
 _ASKS_GIT = "pytest_benchmark."
@@ -41,24 +43,20 @@ class Tracer:
         self._told: set[object] = set()
         self._last_thread = _new_thread_number()
         self.excuse_children()
-        ran = self._ran
-
-        def on_call(frame: FrameType, event: str, argument: object) -> None:
-            code = frame.f_code
-            ran[id(code)] = code
 
         def on_first_call(code: CodeType, offset: int) -> object:
-            ran[id(code)] = code
+            self._ran[id(code)] = code
             return monitoring.DISABLE
 
         monitoring: Any = getattr(sys, "monitoring", None)
+        self._profiler = None
         if monitoring:
             monitoring.use_tool_id(_TOOL, "nightbench")
             monitoring.register_callback(_TOOL, monitoring.events.PY_START, on_first_call)
             monitoring.set_events(_TOOL, monitoring.events.PY_START)
-        else:
-            sys.settrace(on_call)
-        self._trace_function = sys.gettrace()
+        else:  # before Python 3.12, this is several times faster than a function of our own
+            self._profiler = cProfile.Profile(subcalls=False, builtins=False)
+            self._profiler.enable()
         sys.addaudithook(self._auditor())
 
     def fork(self) -> int:
@@ -79,9 +77,9 @@ class Tracer:
             self._unfollowed = self._unfollowed or "starts a thread"
         if _has_children() or self._faults_of_children not in (None, _faults_of_children()):  # from native code
             self._unfollowed = self._unfollowed or "starts a process"
-        if sys.gettrace() is not self._trace_function:  # an overflow of the stack switches it off
-            self._unfollowed = self._unfollowed or "ends the trace"
-        codes = [*self._ran.values()]
+        codes = [*self._ran.values(), *(frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))]
+        finished = (each.code for each in self._profiler.getstats()) if self._profiler else ()
+        codes += [each for each in finished if isinstance(each, CodeType)]
         places = {(each.co_filename, each.co_firstlineno * (each.co_name != "<module>")) for each in codes} - self._told
         files = {each for each in [*self._read] if self._counts(each)} - self._told
         self._told |= {*places, *files}
@@ -105,7 +103,7 @@ class Tracer:
         return str(frame.f_globals.get("__name__")) if frame else ""
 
     def _auditor(self) -> Any:
-        """A closure, since before Python 3.12 it is called once for every call that is traced."""
+        """A closure is quicker than a method, and every `id()` calls it."""
 
         def audit(event: str, details: tuple[Any, ...]) -> None:
             if event == "object.__getattr__":
