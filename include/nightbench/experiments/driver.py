@@ -22,7 +22,8 @@ _LIKELY, _SUSPICIOUS = 3.0, 1.0
 _WORK_FOR_THE_LIKELY, _WORK_FOR_THE_REST = 0.5, 4
 """How long a round's cases take, in start-ups. Short rounds decide a likely case sooner; long ones waste less."""
 _FIRST_ROUNDS = 13
-"""A case that shows no sign of a change by then waits until all others have had as many."""
+"""A case that shows no sign of a change by then waits until all others have had as many. Those of earlier nights'
+subjects are not counted, since its odds hold what they showed."""
 _SHARE_FOR_THE_CAUSE = 0.45
 _MOST_WHILE_IN_DOUBT, _MOST_WITH_AN_ANSWER = 2, 0.25
 """A case waits for the others once it has taken so many times the budget that is left. Or one costly case, which a
@@ -119,6 +120,7 @@ class RoundDriver:
         odds = _SUSPICIOUS if case.outcome == "worse" else min(case.odds, _LIKELY) if has_an_answer else case.odds
         most = (_MOST_WITH_AN_ANSWER if has_an_answer else _MOST_WHILE_IN_DOUBT) * self._remaining()
         has_had_its_share = self._spent.get(id(case), 0) > most
-        if case.outcome == "better" or has_had_its_share or (len(case.pairs) >= _FIRST_ROUNDS and odds < _SUSPICIOUS):
+        rounds = len(case.pairs) - len(case.carried.pairs if case.carried else ())
+        if case.outcome == "better" or has_had_its_share or (rounds >= _FIRST_ROUNDS and odds < _SUSPICIOUS):
             return True, len(case.pairs) // _FIRST_ROUNDS + self.pace.handicap(case.seconds)
         return False, self.pace.handicap(case.seconds) - odds
