@@ -25,7 +25,6 @@ class Dawdling(self.fileobj_factory):
 return Dawdling(fileobj, "wb", compresslevel=compresslevel or 9)
 """
 COMMITS = {
-    "Add a comment": ("numpy_pickle.py", "dump", "# A comment."),
     "Edit a function that no benchmark runs": ("memory.py", "Memory.reduce_size", "unused = None"),
     "Compress with bz2 10% more slowly": ("compressor.py", "BZ2CompressorWrapper.compressor_file", SLOWER),
     "Edit a function that every dump runs": ("numpy_pickle.py", "dump", "unused = None"),

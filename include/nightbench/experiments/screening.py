@@ -1,23 +1,22 @@
 """Screens one suite: each judged series against its reference, the likeliest first, for as long as the time lasts."""
 
 import logging
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from operator import attrgetter
 from typing import Protocol
 
 import numpy as np
 
-from nightbench.analysis.changepoints import Floats, Scale
-from nightbench.analysis.odds import NIGHTS, SIZES, carried_over, history_fits
+from nightbench.analysis.changepoints import Floats
+from nightbench.analysis.odds import SIZES, carried_over
 from nightbench.analysis.rule import Policy
 from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.driver import RoundDriver
 from nightbench.experiments.guards import SHARE_FOR_CHECKS, Guard, checks_in_rotation, is_reached
 from nightbench.experiments.pairing import Pairing
+from nightbench.experiments.priors import fits_of_the_points
 from nightbench.experiments.shares import WHOLE, Share
 from nightbench.findings.references import Background
 from nightbench.model.experiment import Comparison, Experiment, Outcome, Screened, qualified
@@ -35,7 +34,6 @@ FALSE_ALARMS = 0.002
 _SUSPECTED = 6.0
 """In log odds: the most that the history may hold a series back, and where the check of a recovery starts."""
 _MOST_FOR_A_RECOVERY = 130
-_USUAL_SPREAD = 0.04
 
 
 class ScreeningLab(Protocol):
@@ -116,16 +114,14 @@ class SuiteScreening:
         self._by_series: dict[str, list[tuple[Screened, Experiment, Origin]]] = defaultdict(list)
         for entry in self.all_earlier:
             self._by_series[entry[0].series].append(entry)
-        nights = (each for each in background.whole.origins if each.suite == suite and each.is_night)
-        self._last_night = max(
-            (each for each in nights if each.run < self.head.run), key=attrgetter("run"), default=None
-        )
+        nights = (each for each in reversed(background.whole.origins) if each.suite == suite and each.is_night)
+        self._last_night = next((each for each in nights if each.run < self.head.run), None)
         self.earlier = {
             (each.series, found.checks_recovery): (each, found, head) for each, found, head in self.all_earlier
         }
         series = to_screen(background, suite)
         self.policy = screening_policy(effect, len(series))
-        own, fits = share.of(each.benchmark for each in series), _history_fits(background, series, effect)
+        own, fits = share.of(each.benchmark for each in series), fits_of_the_points(background, series, effect)
         self._enter([(each, its, background.references[each.id]) for each, its in fits if each.benchmark in own])
 
     @property
@@ -341,19 +337,3 @@ class SuiteScreening:
             jump=case.guard.jump,
             checked=self.head.run if case.rounds.pairs else case.guard.last_checked,
         )
-
-
-def _history_fits(background: Background, series: Sequence[Series], effect: float) -> Iterator[tuple[Series, Floats]]:
-    """Each with what its points since its reference suggest. Series of one metric share the machine's swings.
-
-    A point counts as halfway between its median and its better quartile, which is steadier than either. If the two are
-    far apart it stays near the quartile, since a busy machine only ever makes samples worse.
-    """
-    for kind in dict.fromkeys((each.metric.name, each.metric.minimum_effect) for each in series):
-        alike = [each for each in series if (each.metric.name, each.metric.minimum_effect) == kind]
-        table = np.full((len(alike), NIGHTS), np.nan)
-        for row, each in zip(table, alike, strict=True):
-            middle, best = background.since_reference(each, NIGHTS)[:, [0, 1 if each.metric.better == "lower" else 2]].T
-            values = best + np.clip((middle - best) / 2, -_USUAL_SPREAD * abs(best), _USUAL_SPREAD * abs(best))
-            row[-len(values) :] = Scale.of(values)(values) * (1 if each.metric.better == "lower" else -1)
-        yield from zip(alike, history_fits(table, math.log1p(kind[1] or effect)), strict=True)
