@@ -1,6 +1,6 @@
 """Real nights of the joblib suite, at the nightly preset and the default budget, on a git clone of its newest release.
 
-Each night after the first follows one commit. It takes over an hour.
+Each night after the first follows one commit. It takes up to an hour.
 """
 
 import argparse
@@ -13,6 +13,8 @@ from pathlib import Path
 from live_night import git, live_night
 
 SETTINGS = '[suites.joblib]\nsubject = ["./joblib", "numpy"]\nprofile = false\n'
+SHORT_BUDGET = 'analysis.budget = "5m"\n'
+"""For the first commit, which reaches only the benchmarks that start a process. Those would take the rest."""
 SLOWER = """
 import time
 start = time.perf_counter()
@@ -46,7 +48,6 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a new folder, for the clone and the store")
     folder = parser.parse_args().folder.absolute()
     folder.mkdir()
-    (folder / "nightbench.toml").write_text(SETTINGS)
     download = ["download", "--quiet", "--no-deps", "--no-binary", "joblib", "--dest", str(folder), "joblib"]
     subprocess.run([sys.executable, "-m", "pip", *download], check=True)
     with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
@@ -58,6 +59,7 @@ def main() -> None:
             insert(clone / "joblib" / edit[0], *edit[1:])
         git(clone, "add", ".")
         git(clone, "commit", "--no-gpg-sign", "-m", title)
+        (folder / "nightbench.toml").write_text(SHORT_BUDGET * (title == next(iter(COMMITS))) + SETTINGS)
         night = live_night(folder, "joblib")
         measuring = night.summary.suites["joblib"].seconds
         print(f"{title}: {night.seconds:.0f} s, of which {measuring:.0f} s for the night's own measuring")

@@ -157,3 +157,20 @@ def test_a_large_change_is_decided_before_the_rest_get_their_rounds():
     pairing.ask(PairedCase(case, TIME, Policy(cases=100)) for case in rounds)
     RoundDriver([pairing]).run(until=lambda: pairing.cases["077", "time"].outcome == "worse")
     assert len(pair.asked) < 130
+
+
+def test_equal_sizes_are_cleared_sooner_than_equal_times():
+    size = Metric(name="file size", unit="B")
+    assert [judge([(5, 5)] * 3, each, Policy()).outcome for each in (size, TIME)] == ["cleared", "undecided"]
+
+
+@pytest.mark.parametrize("is_the_same_log", [True, False])
+def test_kept_rounds_are_added_to_and_never_count_twice(is_the_same_log):
+    rounds, log, kept = noisy(1, 0.3, 10), RoundLog(), None
+    for start, end in ((0, 4), (4, 10)):
+        pairing = Pairing(Recorded({("a", "time"): rounds[start:]}), log if is_the_same_log else RoundLog())
+        case = PairedCase(("a", "time"), TIME, Policy(most_rounds=end), footprints=("old", "new"), carried=kept)
+        pairing.ask([case])
+        RoundDriver([pairing]).run()
+        kept = pairing.rounds_to_keep(case)
+    assert case.pairs == rounds

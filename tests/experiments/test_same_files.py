@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import nightbench
+from tests.experiments.toy import Toy
 from tests.programs import require
 from tests.readers.samples import save
 from tests.repository import Repository
@@ -46,8 +47,6 @@ def test_only_docs_and_the_sources_of_an_identical_program_do_not_count(tmp_path
 
 
 def test_a_night_has_no_rounds_for_a_commit_that_installs_the_same_files(tmp_path, monkeypatch):
-    from tests.experiments.toy import Toy
-
     toy = Toy(tmp_path, monkeypatch)
     toy.night()
     save(toy.repository.folder / "tests/test_it.py", "")

@@ -1,11 +1,13 @@
 """The probe's instruments, used as a worker uses them: in a real child process."""
 
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
 
 from nightbench.harness import profiling
+from nightbench.harness.instruments import TimedCall, sample
 from nightbench.harness.instruments.page_cache import ColdReads, cached_pages
 from nightbench.harness.profiling import OWN_CODE, Profiler, check_profiler, fold
 from nightbench.model.errors import NightbenchError
@@ -157,3 +159,13 @@ def test_the_privileged_py_spy_is_used_only_where_it_starts(tmp_path, monkeypatc
     assert Path(profiling.find_py_spy()).name == "py-spy"
     privileged.chmod(0o755)
     assert profiling.find_py_spy() == "py-spy-ptrace"
+
+
+def test_a_long_first_call_of_a_primed_benchmark_is_a_sample_on_both_sides(tmp_path):
+    def warmups(seconds, shared=None):
+        call = TimedCall(lambda: time.sleep(seconds), is_primed=True)
+        return len(sample(call, 1, 0.1, lambda step: None, shared)["warmups"])
+
+    assert [warmups(0.11, tmp_path / "a"), warmups(0, tmp_path / "a")] == [0, 0]
+    (tmp_path / "b").write_text("0")
+    assert warmups(0.11, tmp_path / "b") == 1

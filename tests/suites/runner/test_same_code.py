@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import nightbench
+from nightbench.experiments.guards import checks_in_rotation
 from nightbench.experiments.shares import Share
 from nightbench.model.errors import NightbenchError
 from nightbench.model.rounds import StoredRounds
@@ -47,8 +48,6 @@ def started(library, monkeypatch):
 
 @pytest.fixture
 def in_rotation(started, monkeypatch):
-    from nightbench.experiments.guards import checks_in_rotation
-
     monkeypatch.setattr("nightbench.experiments.screening.checks_in_rotation", checks_in_rotation)
     monkeypatch.setattr("nightbench.experiments.screening.SHARE_FOR_CHECKS", 0)
 
@@ -96,6 +95,14 @@ def test_a_bisection_measures_only_the_commits_that_reach_the_benchmark(started)
     assert titles(finding) == ["Commit 2"]
     # The screening, the first half, and the commit itself. The step before that commit had none.
     assert logs() == ["a"] * 3
+
+
+def test_a_sweep_narrows_without_rounds_for_the_commits_that_do_not_reach_the_benchmark(started, cli):
+    library = started()
+    commits = [library.commit(f"Commit {n}", code(a="200" if n == 4 else "100", unused=str(n))) for n in range(5)]
+    swept = cli("sweep", "lib", "--commits", f"{commits[0]}~1..main", "--steps", "2", "--only", "*_a")
+    assert commits[4][:7] in swept.stdout, swept.stderr
+    assert (swept.stderr.count("Narrowing a step"), swept.stderr.count("in paired rounds")) == (2, 2)
 
 
 def test_a_series_whose_point_has_jumped_is_measured_and_its_footprint_is_blamed(started):
