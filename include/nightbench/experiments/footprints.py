@@ -10,7 +10,7 @@ from typing import NamedTuple
 import nightbench
 from nightbench.harness.contents import file_digest
 from nightbench.harness.deadline import Deadline
-from nightbench.harness.footprints import input_digest
+from nightbench.harness.footprints import stamp
 from nightbench.measuring.jobs import BuiltSubject
 from nightbench.measuring.parts import measured_work
 from nightbench.model.document import digest
@@ -91,13 +91,13 @@ class FootprintBook:
             job = bench.job(side.environment, selection=Selection(exactly=lacking), brief=True)
             found = bench.suite.footprints(job, side.contents)
             self._known[side.key] = known = _together([known, found])
-            if self.store and found.benchmarks:
-                self.store.put(f"{keys.footprints(side.key)}{digest(found.benchmarks)}.json", found)
+            if self.store and (traced := {name: each for name, each in found.benchmarks.items() if each}):
+                self.store.put(f"{keys.footprints(side.key)}{digest(traced)}.json", found.but(benchmarks=traced))
         return {name: digest(side.setup, each) for name in benchmarks if (each := known.benchmarks.get(name))}
 
     def _known_of(self, key: str) -> Footprints:
         if key not in self._known and (store := self.store):
-            entries, current = store.objects.entries(keys.footprints(key)), cache(input_digest)
+            entries, current = store.objects.entries(keys.footprints(key)), cache(stamp)
             parts = filter(None, (store.find_intact(each.key, Footprints) for each in entries))
             self._known[key] = _together([p for p in parts if all(current(f) == was for f, was in p.inputs.items())])
         return self._known.get(key, Footprints())

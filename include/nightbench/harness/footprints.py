@@ -7,6 +7,7 @@ import json
 import os
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -103,7 +104,7 @@ class FootprintMaker:
             own = trace if is_followed else self._beyond_the_subject(trace)
             parts = sorted({*self._parts(own), *self._docstrings(trace, traces.shared)})
             found[benchmark] = digest(shared, parts, None if is_followed else self._all_code, length=16)
-        return Footprints(benchmarks=found, inputs=self._inputs)
+        return Footprints(benchmarks=found, inputs={file: stamp(file) for file in self._inputs})
 
     def _parts(self, trace: Trace) -> Iterator[tuple[str, str]]:
         yield from (("made", each) for each in trace.made)
@@ -147,7 +148,7 @@ class FootprintMaker:
             own = (f"{each}{os.sep}" for each in (self.workspace.folder, *self.scratch))
             is_input = not file.startswith((*own, *_NO_INPUTS)) and Path(file).is_file()
             self._names[file] = self.contents.name_of(file) or (file if is_input else None)
-            self._inputs |= {file: input_digest(file)} if self._names[file] == file else {}
+            self._inputs |= {file: _input_digest(file)} if self._names[file] == file else {}
         return self._names[file]
 
     def _content(self, file: str) -> str:
@@ -168,9 +169,14 @@ class FootprintMaker:
             )
 
 
-def input_digest(file: str) -> str:
-    """Both sides read the same file, so a large one may go by its size and time."""
-    path = Path(file)
-    if path.is_file() and (facts := path.stat()).st_size > _LARGEST_INPUT_TO_READ:
+def stamp(file: str) -> str:
+    """Its size and time. Unlike a digest, they can be stored for a file that holds a password."""
+    with suppress(OSError):
+        facts = Path(file).stat()
         return f"{facts.st_size} {facts.st_mtime_ns}"
-    return file_digest(path)
+    return "absent"
+
+
+def _input_digest(file: str) -> str:
+    """Both sides read the same file, so a large one need not be read."""
+    return stamp(file) if Path(file).stat().st_size > _LARGEST_INPUT_TO_READ else file_digest(Path(file))

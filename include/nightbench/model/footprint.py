@@ -6,6 +6,6 @@ from nightbench.model.document import Document
 class Footprints(Document):
     format: int = 3
     benchmarks: dict[str, str | None] = {}
-    """None for a benchmark that failed while it was traced."""
+    """None for a benchmark that failed while it was traced. That is not stored, so the next night tries again."""
     inputs: dict[str, str] = {}
-    """The digests of the files outside the subject that they read, by path. The footprints hold while those stay."""
+    """By path: the size and time of each file outside the subject that they read. They hold while those stay."""

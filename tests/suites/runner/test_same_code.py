@@ -140,6 +140,23 @@ def test_a_check_finds_what_the_history_takes_for_the_machine_and_then_all_are_c
     assert (titles(finding), len(finding.shifts)) == (["Release"], 6)
 
 
+def test_stored_footprints_hold_until_a_benchmark_is_edited(library, caplog):
+    def night(called):
+        library.add({"benchmarks/choice.py": f"from mylib import {called} as chosen"} if called else {})
+        caplog.clear()
+        with caplog.at_level("INFO", "nightbench"):
+            coverage = nightbench.run_suites("lib").suites["lib"].coverage
+        return coverage.same_code, caplog.text.count("Tracing 1 benchmark")
+
+    library.add({"benchmarks/__init__.py": "", ".gitignore": "benchmarks"})
+    library.add({"benchmarks/of.py": "from . import choice\ndef track_it(): return choice.chosen()"})
+    library.declare("asv")
+    library.commit("Start", code())
+    night("a")
+    library.commit("Edit b", code(b="0 + 100"))
+    assert [night(None), night(None), night("b")] == [(1, 2), (1, 0), (0, 2)]
+
+
 def test_without_footprints_everything_is_measured(started):
     library = started()
     library.declare("asv", "footprints = false", subject='repo = "mylib"')
