@@ -48,7 +48,7 @@ MEDIAN_CASE, MEAN_CASE = 0.12, 0.30
 BUILD = 1.0
 TRACE = 97
 """For all the series under a new subject."""
-REACHED = (0,) * 41 + (0.06, 0.25, 0.34) + (1,) * 6
+REACHED = (0,) * 38 + (0.06, 0.06, 0.16, 0.25, 0.34, 0.41) + (1,) * 6
 """The share of rich's benchmarks that each of 50 commits reached, from benchmarks/replayed_nights.py."""
 SEARCH_FOR_A_CULPRIT = 300
 

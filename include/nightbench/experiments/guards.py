@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nightbench.analysis.changepoints import Floats
 from nightbench.analysis.rule import LOOKS
 from nightbench.experiments.cases import PairedCase, jump_in
-from nightbench.model.experiment import Screened
+from nightbench.model.experiment import FootprintRounds, Screened
 
 SHARE_FOR_CHECKS = 0.02
 """Of the budget, for measuring the same code in rotation. More would keep a quiet night's report waiting."""
@@ -25,6 +25,8 @@ class Guard:
     earlier: Sequence[Screened]
     """Its last screenings, oldest first."""
     jump: float = 0
+    _set_aside: FootprintRounds | None = None
+    """The rounds that cleared it, while fresh ones answer for a jump."""
 
     def apply(self) -> None:
         """Call it once the case has its footprints. A series whose point has jumped gets fresh rounds regardless."""
@@ -34,10 +36,20 @@ class Guard:
         if case.has_one_footprint:
             case.prior, case.rounds_to_check = self.history, LOOKS[0] if self.jump else 0
         elif alike and alike[-1].outcome == "cleared" and self.jump > _A_NEW_JUMP * alike[-1].jump:
-            case.contradicts_its_footprint = True
+            case.prior, case.contradicts_its_footprint, self._set_aside = self.history, True, alike[-1].kept
         elif alike:
             case.prior, case.carried = self.history, alike[-1].kept
             self.jump = min(self.jump, alike[-1].jump) if alike[-1].outcome == "cleared" else self.jump
+
+    def restore(self) -> bool:
+        """Give the case its earlier rounds back once fresh ones speak against the jump, and say whether it has."""
+        case = self.case
+        if not (self._set_aside and case.footprints) or len(case.pairs) < LOOKS[0] or case.jump:
+            return False
+        if case.outcome in ("worse", "better"):
+            return False
+        case.carried, case.contradicts_its_footprint, self._set_aside = self._set_aside, False, None
+        return True
 
     @property
     def last_checked(self) -> str:

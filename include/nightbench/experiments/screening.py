@@ -270,6 +270,9 @@ class SuiteScreening:
 
     def _after_each_round(self) -> None:
         """Footprints are taken as soon as a series is entered, and can bring outcomes of their own."""
+        for group in self.groups:
+            if restored := [each.rounds for each in group.cases if each.guard.restore()]:
+                group.pairing.ask(restored)
         self._follow_up()
         while not all(each.is_traced for group in self.groups for each in group.cases):
             self._take_footprints()

@@ -122,6 +122,19 @@ def test_a_cleared_series_that_jumps_later_is_measured_again(started):
     assert titles(nightbench.run_suites("lib").findings[0]) == ["Release"]
 
 
+def test_a_jump_that_fresh_rounds_do_not_show_costs_a_cleared_series_only_three(started, monkeypatch):
+    factor = "int(__import__('os').environ.get('MACHINE', 1))"
+    library = started(a=f"100 * {factor}")
+    library.commit("Harmless", code(a=f"{factor} * 100"))
+    nightbench.run_suites("lib")
+    library.commit("Edit what nothing runs", code(a=f"{factor} * 100", unused="1"))
+    monkeypatch.setenv("MACHINE", "2")
+    (experiment,) = stored_experiments(Context.open().store, nightbench.run_suites("lib").run)
+    assert [(each.outcome, len(each.kept.pairs)) for each in experiment.screened if each.comparison] == [
+        ("cleared", 6 + 3)
+    ]
+
+
 def test_the_same_code_is_checked_in_rotation_but_not_for_docs(started, in_rotation):
     library = started()
     library.add({"docs/index.md": "Words"})
