@@ -48,7 +48,8 @@ class Guard:
             return False
         if case.outcome in ("worse", "better"):
             return False
-        case.carried, case.contradicts_its_footprint, self._set_aside = self._set_aside, False, None
+        case.carried = self._set_aside.but(until=case.measured)  # without the fresh ones, so its outcome stays
+        case.contradicts_its_footprint, self._set_aside = False, None
         return True
 
     @property

@@ -130,9 +130,11 @@ def test_a_jump_that_fresh_rounds_do_not_show_costs_a_cleared_series_only_three(
     library.commit("Edit what nothing runs", code(a=f"{factor} * 100", unused="1"))
     monkeypatch.setenv("MACHINE", "2")
     (experiment,) = stored_experiments(Context.open().store, nightbench.run_suites("lib").run)
-    assert [(each.outcome, len(each.kept.pairs)) for each in experiment.screened if each.comparison] == [
-        ("cleared", 6 + 3)
-    ]
+    assert [(each.outcome, len(each.kept.pairs)) for each in experiment.screened if each.comparison] == [("cleared", 6)]
+
+    store = Context.open().store
+    logged = [store.get(each.key, StoredRounds).rounds for each in store.objects.entries(keys.ROUNDS)]
+    assert sorted(map(len, logged)) == [3, 6]
 
 
 def test_the_same_code_is_checked_in_rotation_but_not_for_docs(started, in_rotation):
