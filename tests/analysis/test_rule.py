@@ -159,6 +159,16 @@ def test_a_large_change_is_decided_before_the_rest_get_their_rounds():
     assert len(pair.asked) < 130
 
 
+@pytest.mark.parametrize("metric", [Metric(name="file size", unit="B"), PEAK_MEMORY])
+def test_bytes_with_a_steady_history_are_settled_after_a_likely_slowdown_and_before_the_other_times(metric):
+    times = {(f"{n:02}", "time"): noisy(2 if n == 7 else 1, 0.1, 1000, n) for n in range(30)}
+    pairing = Pairing(pair := Recorded({**times, ("a", metric.name): [(5e7, 5e7)] * 6}), RoundLog())
+    pairing.ask(PairedCase(each, TIME, Policy(), np.full(len(SIZES), 6 if each[0] == "07" else -1)) for each in times)
+    pairing.ask([steady := PairedCase(("a", metric.name), metric, Policy(), np.full(len(SIZES), -6))])
+    RoundDriver([pairing]).run(until=lambda: steady.outcome == "cleared")
+    assert (pair.asked[0], len(pair.asked) < 60) == (("07", "time"), True)
+
+
 def test_equal_sizes_are_cleared_sooner_than_equal_times():
     size = Metric(name="file size", unit="B")
     assert [judge([(5, 5)] * 3, each, Policy()).outcome for each in (size, TIME)] == ["cleared", "undecided"]

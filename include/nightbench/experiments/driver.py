@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nightbench.analysis.pace import Pace
+from nightbench.analysis.rule import FEWEST_FOR_A_CHANGE
 from nightbench.experiments.cases import PairedCase
 from nightbench.experiments.pairing import Pairing
 from nightbench.experiments.pairs import RoundCutShort
@@ -121,6 +122,8 @@ class RoundDriver:
         most = (_MOST_WITH_AN_ANSWER if has_an_answer else _MOST_WHILE_IN_DOUBT) * self._remaining()
         has_had_its_share = self._spent.get(id(case), 0) > most
         rounds = len(case.pairs) - len(case.carried.pairs if case.carried else ())
+        if case.metric.unit == "B" and rounds < FEWEST_FOR_A_CHANGE:
+            odds = max(odds, 0)  # a steady history holds it far back, but a few rounds settle it
         if case.outcome == "better" or has_had_its_share or (rounds >= _FIRST_ROUNDS and odds < _SUSPICIOUS):
             return True, len(case.pairs) // _FIRST_ROUNDS + self.pace.handicap(case.seconds)
         return False, self.pace.handicap(case.seconds) - odds
