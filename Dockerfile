@@ -9,7 +9,7 @@ COPY --from=jars /opt/spark-jars /opt/spark-jars
 
 USER root
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git libcap2-bin openjdk-17-jre-headless procps \
+    && apt-get install --yes --no-install-recommends binutils git libcap2-bin openjdk-17-jre-headless procps valgrind \
     && rm -rf /var/lib/apt/lists/* \
     && install --directory --owner airflow --group root --mode 0775 /var/lib/nightbench /var/lib/nightbench/lock
 

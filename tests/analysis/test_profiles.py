@@ -18,3 +18,16 @@ def test_own_time_is_compared_per_call_and_summed_over_callers():
 
 def test_a_longer_recording_of_the_same_work_shows_no_growth():
     assert grown_frames(profile({"a;b": 7}, calls=3), profile({"a;b": 49}, calls=21)) == ()
+
+
+def test_what_sampling_explains_and_what_is_a_small_part_of_the_slowdown_are_not_listed():
+    base = profile({"m;noisy": 100, "m;slight": 0, "m;slow": 100})
+    assert [each.frame for each in grown_frames(base, profile({"m;noisy": 130, "m;slight": 40, "m;slow": 1100}))] == [
+        "slow"
+    ]
+    assert grown_frames(base, profile({"m;noisy": 125, "m;slow": 115, "m;stray": 4})) == ()
+
+
+def test_two_recordings_add_up_to_their_mean_call():
+    both = profile({"a": 100}, calls=1).plus(profile({"a": 50, "b": 50}, calls=3, rate=50))
+    assert (both.stacks, both.total) == ({"a": 150, "b": 50}, pytest.approx(0.75))

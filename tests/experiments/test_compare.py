@@ -46,6 +46,10 @@ def test_joblib_1_6_is_the_only_culprit_of_slow_object_loads(cli, shared_environ
     (culprit,) = found["culprits"]
     assert (culprit["package"], culprit["base"], culprit["head"]) == ("joblib", "1.5.3", "1.6.0")
     assert all("pickle.py" in each["frame"] for each in culprit["frames"][:3])
+    assert (culprit["lines"][0]["function"], culprit["lines"][0]["file"]) == (
+        "NumpyArrayWrapper.read_array",
+        "joblib/numpy_pickle.py",
+    )
     assert "_Unpickler" in Path(found["flame_graphs"][0]).read_text()
 
 

@@ -43,7 +43,7 @@ def test_a_night_names_the_slow_commit_and_its_author_and_leaves_the_clone_alone
     assert (commit.id, commit.title, commit.author) == (commits[8], "Change 9", "Ninth Author")
     assert f"commit {commits[8][:10]} “Change 9” by Ninth Author" in ran.stdout
     assert f"Commit: https://github.com/example/tool/commit/{commits[8]}" in ran.stdout
-    assert "There is no flame graph: py-spy saw no Python code at work" in ran.stdout
+    assert "The profile shows nothing" in ran.stdout  # callgrind does not see a sleep
     assert finding.worst.series.id in {each.series for each in first.suites["tool"].readings}
     assert files_of(tool.folder) == before
     assert f"--base-ref {commits[7]}" in finding.command

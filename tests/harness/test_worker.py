@@ -1,5 +1,6 @@
 import os
 import textwrap
+import time
 from pathlib import Path
 
 import psutil
@@ -57,6 +58,13 @@ def test_code_in_this_process_is_interrupted_too():
     reading, _ = os.pipe()
     with pytest.raises(TimedOut), enforced(Deadline(0.1), grace=0):
         os.read(reading, 1)
+
+
+def test_a_pause_after_the_deadline_stops_the_grace_too():
+    over = Deadline(0)
+    with enforced(over, grace=1), over.paused():
+        time.sleep(1.5)
+    assert over.overdue < 1
 
 
 def test_every_installed_package_is_recorded(own_environment):

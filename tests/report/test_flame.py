@@ -1,13 +1,16 @@
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import expect, sync_playwright
 
 from nightbench.model.profile import Profile
 from nightbench.report.flame import differential_flame_graph, flame_graph
+from tests.browser import open_page
 from tests.programs import require
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -50,8 +53,8 @@ def test_a_differential_marks_growth_shows_what_vanished_and_ignores_noise():
     base = profile({"m;gone": 200, "m;steady": 400, "m;slower": 100}, calls=2)
     svg = differential_flame_graph(base, profile({"m;steady": 210, "m;slower": 300}), "t")
     assert [label for label, _ in frames(svg)] == ["all", "m", "▼ gone", "▲ slower", "steady"]
-    table = ElementTree.fromstring(svg).find(f"{SVG}g[@id='grown']")
-    assert [each.text for each in table.iter(f"{SVG}text")][4:] == ["500 ms", "3 s", "slower"]
+    table = ElementTree.fromstring(svg).find(".//*[@id='grown']")
+    assert [each.text for each in table.iterfind(".//{*}td")] == ["500 ms", "3 s", "slower"]
 
 
 class Sandboxing(SimpleHTTPRequestHandler):
@@ -90,4 +93,19 @@ def test_zoom_and_search_work_directly_and_in_a_sandboxed_iframe(tmp_path, serve
                 graph.locator("#search").fill(query)
                 expect(graph.locator("#matched")).to_have_text(answer)
             assert graph.locator(".match").count() == 3
+        assert not errors
+
+
+def test_on_a_dark_phone_it_is_dark_and_its_text_wraps_at_full_size(tmp_path):
+    name = "a_function_with_a_long_name (in/a/package/that/is/deeply/nested/module.py)"
+    graph = differential_flame_graph(profile({f"m;{name}": 100}), profile({f"m;{name}": 900}), "A long title " * 8)
+    (tmp_path / "graph.svg").write_text(graph)
+    with open_page(is_mobile=True, viewport={"width": 375, "height": 700}, color_scheme="dark") as (page, errors):
+        page.goto((tmp_path / "graph.svg").as_uri())
+        assert page.evaluate("[innerWidth, visualViewport.scale]") == [375, 1]
+        page.wait_for_function("document.querySelector('#frames').getAttribute('y') > 120")
+        above, frame, table = (page.locator(each).first.bounding_box() for each in ("#detail", ".frame rect", "#grown"))
+        assert above["y"] + above["height"] <= frame["y"] < table["y"]
+        assert table["x"] + table["width"] <= 375
+        assert imread(BytesIO(page.screenshot()))[-1, -1, :3].max() < 0.2
         assert not errors

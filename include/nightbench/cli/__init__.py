@@ -20,6 +20,7 @@ COMMANDS = {
         "demo": "demo",
         "up": "up",
         "compare": "compare",
+        "profile": "profile",
         "sweep": "sweep",
     },
     "Traces and logs": {"trace": "trace", "backfill": "backfill", "vine": "vine"},

@@ -1,5 +1,6 @@
 """`nightbench compare`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ from nightbench.model.units import count
 
 if TYPE_CHECKING:
     from nightbench.model.experiment import Experiment
+    from nightbench.model.lines import ChangedLines
 
 _SUBJECT = "A requirement, git URL or local path; it repeats. Or the path of an interpreter."
 _THE_SAME = "The same, for the side in question."
@@ -24,7 +26,7 @@ def command(
     shared: Annotated[list[str] | None, typer.Option("--with", metavar="REQ", help="A requirement of both.")] = None,
     only: Only = None,
     preset: PresetOption = PresetName.smoke,
-    budget: Annotated[str | None, typer.Option(help="The time allowed, such as 90s or 10m.")] = None,
+    budget: Annotated[str | None, typer.Option(help="The time for rounds and bisection, such as 90s or 10m.")] = None,
     minimum_effect: Annotated[float | None, typer.Option(min=0.001, max=0.99, help="0.03 means 3%.")] = None,
     cause: Annotated[bool, typer.Option(help="Bisect and profile what is worse.")] = True,
     out: Annotated[Path | None, typer.Option(help="The folder for flame graphs.")] = None,
@@ -106,12 +108,24 @@ def _print(experiment: "Experiment", graphs: list[str]) -> None:
         say(f"Cause{' of the failure' if culprit.breaks else ''}: {culprit}")
         if culprit.link:
             say(f"Commit: {culprit.link}")
+        _print_lines(culprit.lines)
         for table in comparison.tables_of(culprit):
             print_table(table.columns, table.rows)
         say(f"Reproduce: {culprit.command}")
+    _print_lines(comparison.lines_without_a_culprit(experiment))
     for table in comparison.tables_without_a_culprit(experiment):
         print_table(table.columns, table.rows)
     for graph in graphs:
         say(f"Flame graph: {Path(graph).as_uri()}")
     for note in (*comparison.caveats(experiment), *experiment.notes, *comparison.lacking_profiles(experiment)):
         say(f"Note: {note}")
+
+
+def _print_lines(found: "Sequence[ChangedLines]") -> None:
+    from textwrap import indent
+
+    from nightbench.report.lines import heading
+
+    for each in found:
+        say(f"\nChanged: {heading(each)}")
+        say(indent("\n".join(filter(None, [each.link, each.diff])), "  "))

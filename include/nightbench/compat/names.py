@@ -126,6 +126,8 @@ MOVED = {
     "report.site:series_pages": "compat.pages:series_pages",
     "report.site:series_path": "compat.pages:series_path",
     "store.history": "model.history",
+    "suites.command.profiling:allocations_of_command": "compat.commands:allocations_of_command",
+    "suites.command.profiling:profile_command": "compat.commands:profile_command",
     "suites.command.suite:STARTUP": "suites.project:STARTUP",
     "suites.ipyparallel.plan:Case": "suites.ipyparallel.plan:IpyparallelCase",
     "suites.ipyparallel.plan:Workload": "suites.ipyparallel.plan:WorkloadSizes",

@@ -69,11 +69,9 @@ def compare(
             experiment = experiment.but(command=context.redact(command))
         wants_stages = new.bench.suite.uses_spark and not experiment.profiles
         if find_cause and (wants_stages or (experiment.worse and not is_one_suite)):
-            profiles, cases = (
-                Profiles(),
-                sorted(experiment.worse or experiment.comparisons, key=lambda each: -each.size),
-            )
-            profiles.add("", lambda: _until(Deadline(new.bench.suite.settings.timeout), sides), cases)
+            profiles = Profiles(deadline=Deadline(new.bench.suite.settings.timeout))
+            cases = sorted(experiment.worse or experiment.comparisons, key=lambda each: -each.size)
+            profiles.add("", lambda: sides, cases)
             experiment = with_profiles(new.bench, experiment.but(unprofiled={}), profiles)
     return experiment.but(base_suite=suite if other else None, seconds=time.monotonic() - start)
 

@@ -75,9 +75,6 @@ class SideBySide:
             lambda: find_cause and not self._symptoms() <= self._explained,
             self._explain,
         )
-        if self.experiment.unexplained and self.bench.deadline.remaining > 1:  # the time that the profiles left
-            self._explained -= {*self.experiment.unexplained}
-            self._explain()
         if not self.pairing.is_finished:
             rounds = max(len(each.pairs) for each in self.pairing.cases.values())
             self._note(f"The budget ran out after {count(rounds, 'round')}.")

@@ -1,22 +1,21 @@
-"""Adds to an experiment the culprits of its slowdowns and failures, with their profiles and commands."""
+"""Adds to an experiment the culprits of its slowdowns and failures, with their lines, profiles and commands."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import median
 
+from nightbench.analysis.rule import FEWEST_FOR_A_CHANGE
 from nightbench.experiments.cause import OUT_OF_TIME, CauseSearch, TracedCause
 from nightbench.experiments.commands import compare_words
-from nightbench.experiments.explaining import Profiles
+from nightbench.experiments.explaining import ON_A_LATER_NIGHT, OWN_TIME, Profiles
 from nightbench.experiments.symptoms import Failures, Pins, Slowdowns, StepTrials
 from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, BuiltSubject
-from nightbench.model.experiment import Case, Comparison, Culprit, Experiment, ProfilePair
+from nightbench.model.experiment import Case, Comparison, Culprit, Experiment, ProfilePair, lines_of
 from nightbench.model.profile import grown_frames, stage_changes
 from nightbench.model.reproduction import command_for
 from nightbench.model.subject import Subject
-
-_SHARE_FOR_PROFILES, _SECONDS_FOR_PROFILES = 0.25, 120
-"""What a search leaves of its time: the smaller of the two."""
 
 
 def with_culprits(
@@ -27,35 +26,50 @@ def with_culprits(
     were_built: bool = True,
     recent: Subject | None = None,
 ) -> Experiment:
-    """Search for the causes of all these slowdowns, as far as the time allows. Profiles that it has are kept."""
+    """Search for the causes of all these slowdowns, as far as the budget allows. Profiles that it has are kept."""
     bench, base, head, notes = trials.bench, experiment.base, experiment.head, list[str]()
     assert base
     assert head
-    worse, left = sorted(worse, key=lambda each: -each.size), bench.deadline.remaining
-    share = Deadline(left - min(left * _SHARE_FOR_PROFILES, _SECONDS_FOR_PROFILES), within=bench.deadline)
-    slowdowns = Slowdowns(replace(trials, bench=replace(bench, deadline=share)), notes, worse)
-    causes = (search := CauseSearch(slowdowns, base, head, were_built, recent)).causes()
+    worse = sorted(worse, key=lambda each: -each.size)
+    causes = (search := CauseSearch(Slowdowns(trials, notes, worse), base, head, were_built, recent)).causes()
+
+    own_time = Deadline(ON_A_LATER_NIGHT if experiment.continues else OWN_TIME)
+    culprits, profiles = (
+        [e for e in experiment.culprits if e.breaks],
+        Profiles(known=experiment.profiles, deadline=own_time),
+    )
 
     def built(*pins: Pins) -> list[BuiltSubject]:
-        return [bench.built(each) for each in pins]
+        return [replace(bench, deadline=own_time).built(each) for each in pins]
 
-    culprits, profiles = [each for each in experiment.culprits if each.breaks], Profiles(known=experiment.profiles)
-    for cause in causes:
-        culprit = _culprit(bench, cause, base, head)
-        own = [each for each in worse if each.case in cause.cases]
-        pairs = profiles.add(cause.package, partial(built, cause.before, cause.after), own, culprit.step)
-        culprits.append(_with_growth(culprit, pairs))
-    if rest := [each for each in worse if not any(each.case in cause.cases for cause in causes)]:
-        profiles.add("", lambda: sides or built(base.pins, head.pins), rest)
+    with bench.deadline.paused(wholly=True):
+        for cause in causes:
+            culprit = _culprit(bench, cause, base, head)
+            own = [_as_it_brings(trials, cause, each) for each in worse if each.case in cause.cases]
+            pairs = profiles.add(cause.package, partial(built, cause.before, cause.after), own, culprit.step)
+            culprits.append(_with_growth(culprit, pairs))
+        if rest := [each for each in worse if not any(each.case in cause.cases for cause in causes)]:
+            profiles.add("", lambda: sides or built(base.pins, head.pins), rest)
+    is_hopeless = experiment.continues and all(each in experiment.profiles for each in profiles.pairs)
     found = experiment.but(
         culprits=tuple(culprits),
-        unexplained=tuple(search.unfinished),
+        unexplained=tuple(dict.fromkeys([*search.unfinished, *(() if is_hopeless else profiles.cut_short)])),
         notes=_redacted(bench, [*(each for each in experiment.notes if not each.startswith(OUT_OF_TIME)), *notes]),
         command=command_for(compare_words(bench, head, base.pins, head.pins), (each.case for each in worse)),
         profiles=(),
         unprofiled={},
     )
     return with_profiles(bench, found, profiles)
+
+
+def _as_it_brings(trials: StepTrials, cause: TracedCause, whole: Comparison) -> Comparison:
+    """The slowdown between the cause's two sides, if they have had rounds. It may be only a part of the whole."""
+    values = (each for found in trials.logbook.of(cause.before, cause.after).rounds for each in found.values)
+    pairs = [(base, head) for case, base, head in values if case == whole.case and base and head]
+    if len(pairs) < FEWEST_FOR_A_CHANGE:
+        return whole
+    usual = median(base for base, _ in pairs)
+    return whole.but(base=usual, head=usual * median(head / base for base, head in pairs))
 
 
 def with_profiles(bench: Bench, experiment: Experiment, profiles: Profiles) -> Experiment:
@@ -98,9 +112,10 @@ def _culprit(bench: Bench, cause: TracedCause, base: Subject, head: Subject) -> 
 
 
 def _with_growth(culprit: Culprit, pairs: Sequence[ProfilePair]) -> Culprit:
-    by_unit = {pair.head.unit: (pair.base, pair.head) for pair in pairs}
-    return culprit.but(
-        frames=grown_frames(*by_unit["s"]) if "s" in by_unit else (),
-        allocations=grown_frames(*by_unit["B"]) if "B" in by_unit else (),
-        stages=stage_changes(*by_unit["s"]) if "s" in by_unit else (),
-    )
+    for pair in pairs:
+        grown = grown_frames(pair.base, pair.head)
+        if pair.head.unit == "B":
+            culprit = culprit.but(allocations=grown)
+        else:
+            culprit = culprit.but(frames=grown, frames_unit=pair.head.unit, stages=stage_changes(pair.base, pair.head))
+    return culprit.but(lines=lines_of(pairs))

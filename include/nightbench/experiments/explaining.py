@@ -1,20 +1,29 @@
-"""Profiles a slowdown on both sides: where the time went, or what holds the memory."""
+"""Profiles a slowdown on both sides, and finds the changed lines where its time or memory went."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 
-from nightbench.harness.caches import WillNotBuild
+from nightbench.experiments.lines import changed_lines
+from nightbench.harness.deadline import Deadline, enforced
 from nightbench.measuring.jobs import BuiltSubject
-from nightbench.model.errors import NightbenchError, TimedOut
-from nightbench.model.experiment import Comparison, ProfilePair, profile_key, profile_unit
+from nightbench.measuring.profiles import take_profiles
+from nightbench.model.errors import NightbenchError, StoreError, TimedOut
+from nightbench.model.experiment import Case, Comparison, ProfilePair, profile_key, profile_unit
+from nightbench.model.measurement import INSTRUCTIONS, TIME
 from nightbench.model.profile import Profile, grown_frames
-from nightbench.model.result import Note
-from nightbench.suites.contract import Event, Selection
+from nightbench.model.units import quantity
+
+log = logging.getLogger(__name__)
 
 Sides = Callable[[], Sequence[BuiltSubject]]
 """Builds the base and the head."""
+
+OWN_TIME, ON_A_LATER_NIGHT = 300, 1800
+"""The seconds that explaining a suite's slowdowns may take, outside the budget."""
+_SMALL, _TAKES_OF_A_SMALL_ONE = 1.3, 3
+"""A slowdown below this ratio needs more samples to stand out."""
 
 
 @dataclass
@@ -24,50 +33,66 @@ class Profiles:
     """Why there is none, by `profile_key`."""
     known: Sequence[ProfilePair] = ()
     """Those of an earlier search between the same subjects, which are not taken again."""
+    deadline: Deadline = field(default_factory=partial(Deadline, OWN_TIME))
+    cut_short: list[Case] = field(default_factory=list)
 
     def add(self, package: str, sides: Sides, cases: Sequence[Comparison], step: str = "") -> list[ProfilePair]:
         """Profile the first of the cases that is about time, and the first that is about memory."""
         added = []
+        cases = sorted(cases, key=lambda each: each.metric != TIME.name)  # a profile is of the clock's time
         firsts = {profile_unit(each.metric, each.unit): each for each in reversed(cases)}
         for unit in sorted(firsts, key=lambda each: each != "s"):
-            same = (each for each in self.known if (each.package, each.step, each.head.unit) == (package, step, unit))
+            key = profile_key(package, unit, step)
             try:
-                added.append(next(same, None) or _pair(package, sides, firsts[unit], unit).but(step=step))
+                same = next((each for each in self.known if each.key == key), None)
+                added.append(same or self._pair(sides, firsts[unit], unit).but(package=package, step=step))
             except TimedOut:
-                self.lacking[profile_key(package, unit, step)] = "the budget ran out first"
+                self.lacking[key] = f"profiling took more than the {quantity(self.deadline.seconds, 's')} that it has"
+                self.cut_short += [each.case for each in cases if profile_unit(each.metric, each.unit) == unit]
+            except StoreError:
+                raise
             except NightbenchError as error:
-                self.lacking[profile_key(package, unit, step)] = str(error).rstrip(".")
+                self.lacking[key] = str(error).rstrip(".")
         self.pairs += added
         return added
 
+    def _pair(self, make_sides: Sides, case: Comparison, unit: str | None) -> ProfilePair:
+        """The profiles of the process whose frames grew most."""
+        if unit is None:
+            raise NightbenchError(f"profiles show time and memory, and this is the {case.metric}")
+        self.deadline.check()
+        log.info("Profiling %s on both sides", case.benchmark)
+        with enforced(self.deadline):
+            sides = [each._replace(bench=replace(each.bench, deadline=self.deadline)) for each in make_sides()]
+            base, head = self._sampled(sides, case, unit)
+        pairs = [
+            (_scaled(base[name], case.base, case), _scaled(head[name], case.head, case))
+            for name in base
+            if name in head
+        ]
+        if not pairs:
+            raise NightbenchError("no process was caught at work on both sides")
+        old, new = max(pairs, key=lambda pair: sum(each.head - each.base for each in grown_frames(*pair)))
+        return ProfilePair(package="", base=old, head=new, lines=changed_lines(sides, old, new))
 
-def _pair(package: str, sides: Sides, case: Comparison, unit: str | None) -> ProfilePair:
-    """The profiles of the process whose frames grew most."""
-    if unit is None:
-        raise NightbenchError(f"profiles show time and memory, and this is the {case.metric}")
-    found: list[dict[str, Profile]] = []
-    for side in sides():
-        events = list(_profile(side, case, unit))
-        found.append({each.process: each for each in events if isinstance(each, Profile) and each.unit == unit})
-        if not found[-1]:
-            unable = f"this suite takes no profiles of {'time' if unit == 's' else 'memory'}"
-            raise NightbenchError(next((each.text for each in events if isinstance(each, Note)), unable))
-    base, head = found
-    pairs = [ProfilePair(package=package, base=base[name], head=head[name]) for name in base if name in head]
-    if not pairs:
-        raise NightbenchError("no process was caught at work on both sides")
-    return max(pairs, key=lambda pair: sum(each.head - each.base for each in grown_frames(pair.base, pair.head)))
+    def _sampled(self, sides: Sequence[BuiltSubject], case: Comparison, unit: str) -> list[dict[str, Profile]]:
+        """Each side's profiles, by process."""
+        start, takes = self.deadline.spent, [[take_profiles(each, case.case, unit) for each in sides]]
+        is_sampled = all(each.unit == "s" and not each.stages for each in takes[0][0].values())
+        has_time = self.deadline.remaining > 2 * _TAKES_OF_A_SMALL_ONE * (self.deadline.spent - start)
+        if is_sampled and has_time and case.size < _SMALL and case.unit != INSTRUCTIONS.unit:
+            takes += [
+                [take_profiles(each, case.case, unit) for each in sides] for _ in range(_TAKES_OF_A_SMALL_ONE - 1)
+            ]
+        return [
+            {name: reduce(Profile.plus, (take[name] for take in side if name in take)) for name in side[0]}
+            for side in zip(*takes, strict=True)
+        ]
 
 
-def _profile(side: BuiltSubject, case: Comparison, unit: str) -> Iterator[Event]:
-    bench = side.bench
-    bench.deadline.check()
-    job = bench.job(side.environment, selection=Selection.of([case.case]))
-    return bench.suite.profile(job) if unit == "s" else bench.suite.allocations(job, partial(_memray, side))
-
-
-def _memray(side: BuiltSubject) -> Path:
-    try:
-        return side.bench.tools(side.environment, ["memray"]).site_packages
-    except WillNotBuild as error:
-        raise NightbenchError(f"memray could not be installed. {error}") from None
+def _scaled(profile: Profile, measured: float, case: Comparison) -> Profile:
+    """To what the rounds gave. The machine may have changed its speed between the two profiles."""
+    is_of_one_call = case.metric in (TIME.name, "allocated") and case.unit == profile.unit
+    if not (is_of_one_call and profile.covers and measured > 0):
+        return profile
+    return profile.but(rate=profile.samples / profile.calls / (measured * profile.covers))

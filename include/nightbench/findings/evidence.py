@@ -101,4 +101,5 @@ def _explanation(members: Sequence[Ruling], history: History, run: Run, sizes: S
         growth=sizes.growth(each.suspect.shift for each in members),
         command=command_for(words, cases),
         flame_graph=ruling.flame_graph,
+        lines_without_a_culprit=ruling.lines_without_a_culprit,
     )

@@ -40,6 +40,7 @@ def late_causes(ledger: Ledger, run: str, experiments: Sequence[Experiment]) -> 
             remark=cause.remark,
             command=cause.command or explanation.command,
             flame_graph=cause.flame_graph,
+            lines_without_a_culprit=cause.lines_without_a_culprit,
         )
         alike = (each for each in found[finding.id] if each.culprits == known.culprits)
         found[finding.id][next(alike, known)].append(shift.series.id)

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from nightbench.findings.suspects import Suspect
 from nightbench.model.experiment import Comparison, Culprit, Experiment, profile_key, profile_unit
 from nightbench.model.finding import Evidence, Shift
+from nightbench.model.lines import ChangedLines
 from nightbench.model.subject import VersionChange
 from nightbench.report.bounds import FOOTPRINT_MISSED
+from nightbench.report.lines import what_it_lacks
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Ruling:
     quiet: bool = False
     changes: tuple[VersionChange, ...] | None = None
     """What changed, if that is not what differs between the suspect's two runs."""
+    lines_without_a_culprit: tuple[ChangedLines, ...] = ()
 
     @property
     def is_established(self) -> bool:
@@ -92,9 +95,8 @@ def explained_by(suspect: Suspect, experiment: Experiment, comparison: Compariso
         return Ruling(suspect, "experiment", "", comparison.interval, command=experiment.command)
     if suspect.case in experiment.unexplained:
         suspect = replace(suspect, shift=shift.but(searched_from=suspect.tonight.run))
-    return Ruling(
-        suspect, "experiment", cause.remark, comparison.interval, cause.culprit, cause.command, cause.flame_graph
-    )
+    known = cause.remark, comparison.interval, cause.culprit, cause.command, cause.flame_graph
+    return Ruling(suspect, "experiment", *known, lines_without_a_culprit=cause.lines_without_a_culprit)
 
 
 class KnownCause(NamedTuple):
@@ -102,6 +104,7 @@ class KnownCause(NamedTuple):
     remark: str
     command: str
     flame_graph: str | None
+    lines_without_a_culprit: tuple[ChangedLines, ...] = ()
 
 
 def cause_in(experiment: Experiment, shift: Shift, run: str) -> KnownCause:
@@ -110,9 +113,13 @@ def cause_in(experiment: Experiment, shift: Shift, run: str) -> KnownCause:
     package, step = (culprit.package, culprit.step) if culprit else ("", "")
     unit = profile_unit(shift.series.metric.name, shift.series.metric.unit)
     step = step if experiment.format >= 3 else ""
-    pair = next((e for e in experiment.profiles if (e.package, e.step, e.head.unit) == (package, step, unit)), None)
+    pair = next((each for each in experiment.profiles if each.key == profile_key(package, unit, step)), None)
     is_open = shift.case in experiment.unexplained
-    remarks = ["The search for its cause goes on next night."] if is_open else []
+    is_exact = culprit and len(culprit.commits) + len(culprit.releases) + len(culprit.edits) == 1
+    what_is_left = (
+        "Its lines and its flame graph follow" if is_exact and not pair else "The search for its cause goes on"
+    )
+    remarks = [f"{what_is_left} next night."] if is_open else []
     if any(
         each.comparison.footprint_missed
         for each in experiment.screened
@@ -120,9 +127,11 @@ def cause_in(experiment: Experiment, shift: Shift, run: str) -> KnownCause:
     ):
         remarks.append(FOOTPRINT_MISSED)
     remarks += experiment.head.snapshots if experiment.head else []
-    if not culprit or len(culprit.commits) + len(culprit.releases) + len(culprit.edits) != 1:
+    if not is_exact:
         remarks += experiment.notes
     if (reason := experiment.unprofiled.get(profile_key(package, unit, step))) and not is_open:
         remarks.append(f"There is no flame graph: {reason}.")
+    remarks += filter(None, [what_it_lacks(pair) if pair and experiment.format >= 3 else None])
     command = culprit.command if culprit else experiment.command
-    return KnownCause(culprit, " ".join(remarks), command, f"{run}/{pair.file}" if pair else None)
+    lines = pair.lines or () if pair and not culprit else ()
+    return KnownCause(culprit, " ".join(remarks), command, f"{run}/{pair.file}" if pair else None, lines)

@@ -34,6 +34,11 @@ class Deadline:
         own = max(0.0, self.seconds - self.spent)
         return min(own, self.within.remaining) if self.within else own
 
+    @property
+    def overdue(self) -> float:
+        """The seconds that have counted since it ended."""
+        return max(0.0, self.spent - self.seconds, self.within.overdue if self.within else 0)
+
     def error(self) -> TimedOut:
         if self.within and not self.within.remaining:
             return self.within.error()
@@ -89,11 +94,10 @@ def enforced(deadline: Deadline, grace: float = 30) -> Iterator[None]:
     is_over, thread = threading.Event(), threading.get_ident()
 
     def watch() -> None:
-        while left := deadline.remaining:  # again if it was paused meanwhile
-            if is_over.wait(min(max(left, 0.05), threading.TIMEOUT_MAX)):
+        while not is_over.wait(min(max(deadline.remaining, 0.05 + grace / 30), threading.TIMEOUT_MAX)):
+            if deadline.overdue > grace:  # a pause stops the grace too
+                signal.pthread_kill(thread, signal.SIGUSR2)  # Airflow's own timeout and pytest's use SIGALRM
                 return
-        if not is_over.wait(grace):
-            signal.pthread_kill(thread, signal.SIGUSR2)  # Airflow's own timeout and pytest's use SIGALRM
 
     with raising(signal.SIGUSR2, deadline.error()):
         threading.Thread(target=watch, daemon=True).start()

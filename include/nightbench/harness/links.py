@@ -1,6 +1,7 @@
-"""The web addresses of commits. There is none where it would be a guess."""
+"""The web addresses of commits and of their files. There is none where it would be a guess."""
 
 import re
+from urllib.parse import quote
 
 from nightbench.model.redaction import without_login
 
@@ -30,3 +31,11 @@ def commit_page(address: str) -> str | None:
         return None
     page = _PUBLIC.get(host) or _SELF_HOSTED.get(host.partition(".")[0])
     return f"{site}/{found['path']}/{page}/" if page else None
+
+
+def line_page(address: str, commit: str, file: str, line: int) -> str | None:
+    if not (start := commit_page(address)):
+        return None
+    site, kind = start.rstrip("/").rsplit("/", 1)
+    view = "src" if kind == "commits" else "src/commit" if "//codeberg.org/" in site else "blob"
+    return f"{site}/{view}/{commit}/{quote(file, errors='replace')}#{'lines-' if kind == 'commits' else 'L'}{line}"

@@ -95,6 +95,9 @@ class Probe:
     TimedCall = instruments.TimedCall
     ColdReads = instruments.ColdReads
     KeptOutput = instruments.KeptOutput
+    HardwareCounter = instruments.HardwareCounter
+    counted_in = staticmethod(instruments.counted_in)
+    no_preparation = staticmethod(instruments.no_preparation)
     peak_memory = staticmethod(instruments.peak_memory)
 
     def __init__(self, request: dict[str, Any], channel: IO[str], turns: int | None = None) -> None:
@@ -108,6 +111,11 @@ class Probe:
     def is_tracing(self) -> bool:
         """Whether this is a run for footprints. Each benchmark must then run `apart`, and `leave_trace` there."""
         return self._tracer is not None
+
+    @property
+    def is_counting(self) -> bool:
+        """Whether `measure` gives instructions, and not seconds."""
+        return "counter" in self.request
 
     def leave_trace(
         self, benchmark: str, *, is_preparation: bool = False, needs: Sequence[str] = (), made: Sequence[Path] = ()
@@ -210,6 +218,10 @@ class Probe:
                 call.check(call.action())
             self.profile(benchmark, call.action, processes or {"process": os.getpid()}, call.before)
             return None
+        if self.is_counting:
+            folder = self.request["counter"]["valgrind"]
+            counter = instruments.ValgrindCounter(folder) if folder else instruments.HardwareCounter()
+            return {"warmups": [], "samples": [instruments.count_call(call, counter)]}
         sampling = self.request["sampling"]
         turn = partial(self.turn, benchmark, place=place) if takes_turns else lambda step: None
         shared = Path(self.request["calls"], hashlib.sha256(ascii(benchmark).encode()).hexdigest())
@@ -259,9 +271,10 @@ def main() -> None:
         del sys.path[0]  # the harness's own modules must not shadow the subject's
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
-    _ballast = _shift_the_heap()
+    asked = json.loads(request.read_text())
+    _ballast = None if "counter" in asked else _shift_the_heap()
     with os.fdopen(descriptors[0], "w") as channel:
-        probe = Probe(json.loads(request.read_text()), channel, *descriptors[1:])
+        probe = Probe(asked, channel, *descriptors[1:])
         worker = _load("nightbench_worker", folder)  # only now, so that a trace sees what it imports
         _with_room_on_the_stack(partial(worker.main, probe))
 

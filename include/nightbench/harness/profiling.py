@@ -46,6 +46,7 @@ _FRAME = re.compile(r"(?P<function>.*?) \((?P<file>.*?)\)(?:;|$)")
 _LIBRARY = re.compile(r"([^/]+?)(-[0-9a-f]{8}|\.cpython-[\w-]+|\.abi3)?\.so[.\d]*$")
 _PLUMBING = re.compile(
     r"(^|/)(ld-linux|lib(c|m|dl|gcc_s|pthread|python[\d.]*t?|stdc\+\+))[.-][^/]*$|(^|/)python[\d.]*t?$|^<unknown>$"
+    r"|^\[v(dso|syscall)\]$|/vgpreload_|^\?\?\?$"
     r"|(^|/)(Include|Modules|Objects|Parser|Programs|Python|csu|malloc|nptl|sysdeps|_?memray)/.*\.(c|cpp|h|S|inc)$"
 )
 """Native code that is the interpreter's or the system's. Its share goes to the frame that called it."""
@@ -113,14 +114,15 @@ class Profiler:
             stacks = without_waits(stacks)
         if not stacks:
             return Note(text=f"{benchmark} has no profile of the {process}: no sample showed any work there.")
-        rate = self.rate
-        if self.waits:  # the pauses lengthen a call, threefold on a busy machine, so the samples give only its shares
-            rate = max(1, round(sum(stacks.values()) / (message["calls"] * message["call_seconds"])))
-        return Profile(benchmark=benchmark, process=process, rate=rate, calls=message["calls"], stacks=stacks)
+        found = Profile(benchmark=benchmark, process=process, rate=self.rate, calls=message["calls"], stacks=stacks)
+        if not self.waits:
+            return found
+        # The pauses lengthen a call, threefold on a busy machine, so the samples give only its shares.
+        return found.but(rate=found.samples / (message["calls"] * message["call_seconds"]), covers=1)
 
 
 def allocations_profile(benchmark: str, raw: str) -> Profile | Note:
-    if stacks := _named(_parsed(raw)):
+    if stacks := named_stacks(_parsed(raw)):
         return Profile(benchmark=benchmark, process="process", rate=1, calls=1, unit="B", stacks=stacks)
     return Note(text=f"memray saw no allocation in {benchmark}")
 
@@ -138,7 +140,7 @@ def fold(raw: str, *, only_workload: bool) -> dict[str, int]:
         own = [function for function, file in frames if file.startswith(_HARNESS)]
         return profiled_call.__name__ in own or not (own or only_workload)
 
-    return _named((frames, samples) for frames, samples in _parsed(raw) if is_workload(frames))
+    return named_stacks((frames, samples) for frames, samples in _parsed(raw) if is_workload(frames))
 
 
 def _parsed(raw: str) -> Iterator[tuple[Frames, int]]:
@@ -147,12 +149,17 @@ def _parsed(raw: str) -> Iterator[tuple[Frames, int]]:
             yield frames, int(samples)
 
 
-def _named(parsed: Iterable[tuple[Frames, int]]) -> dict[str, int]:
+def is_plumbing(file: str) -> bool:
+    return bool(_PLUMBING.search(file))
+
+
+def named_stacks(parsed: Iterable[tuple[Frames, int]]) -> dict[str, int]:
+    """Folded, without the harness and the plumbing."""
     stacks: Counter[str] = Counter()
     for frames, samples in parsed:
         roots = (place for place, (function, _) in enumerate(frames) if function == profiled_call.__name__)
         below = frames[next(roots, 0) :]  # above the timed call are a framework's frames
-        names = [_frame(*each) for each in below if not each[1].startswith(_HARNESS) and not _PLUMBING.search(each[1])]
+        names = [_frame(*each) for each in below if not each[1].startswith(_HARNESS) and not is_plumbing(each[1])]
         kept = (name for name, caller in zip(names, ["", *names], strict=False) if name != caller or name[0] != "(")
         stacks[";".join(kept) or OWN_CODE] += samples
     return dict(stacks)

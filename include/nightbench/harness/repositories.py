@@ -15,7 +15,7 @@ from nightbench.harness.checkouts import check_out, copy_objects, submodules
 from nightbench.harness.clones import Clone
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.git import Git, GitFailed
-from nightbench.harness.links import commit_page
+from nightbench.harness.links import commit_page, line_page
 from nightbench.harness.locks import file_lock
 from nightbench.harness.processes import Workspace
 from nightbench.harness.toolchain import toolchain
@@ -99,6 +99,19 @@ class Mirror:
         """Its first one."""
         return self._commit_of(f"{commit}^")
 
+    def path_of(self, commit: str, file: str) -> str | None:
+        """Of the commit's one file that has this name, or ends with it, as an installed file's source does."""
+        paths = self._git.read("ls-tree", "-rz", "--name-only", commit).split("\0")
+        fitting = [file] if file in paths else [each for each in paths if each.endswith(f"/{file}")]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def page_of(self, commit: str, path: str, line: int) -> str | None:
+        return line_page(self._public_address, commit, path, line)
+
+    @property
+    def _public_address(self) -> str:
+        return (self._clone.upstream or "") if self._clone else self.address
+
     @property
     def is_shallow(self) -> bool:
         return (self._git.folder / "shallow").exists()
@@ -166,7 +179,7 @@ class Mirror:
 
     def _log(self, *span: str) -> list[tuple[Commit, datetime]]:
         listing = self._git.read("log", "--first-parent", "--reverse", "-z", "--format=%H%n%cI%n%aN%n%s", *span)
-        page = commit_page((self._clone.upstream or "") if self._clone else self.address)
+        page = commit_page(self._public_address)
         return [
             (Commit(id=key, title=title, author=author, link=page and page + key), datetime.fromisoformat(time))
             for key, time, author, title in (each.split("\n", 3) for each in listing.split("\0") if each)

@@ -4,7 +4,7 @@ import json
 import os
 import select
 import time
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,14 @@ def run_worker(
     in_turns: bool = False,
     pass_env: Collection[str] = (),
     patience: Callable[[], float | None] = lambda: None,
+    prefix: Sequence[str] = (),
 ) -> Generator[Message]:
     """Run a worker and yield its messages. A crash or a timeout raises after the last one, with all processes ended.
 
     The worker starts in an empty folder of its own. Its request passes through a file, so secrets go in `env`.
     With `in_turns`, it stands still after each message of the kind "turn" until the next message is asked for.
     `patience` gives the seconds within which the next message must come, if there is a limit.
+    `prefix` is a program to run the interpreter under.
     """
     folder = workspace.subfolder("worker")
     (folder / "request.json").write_text(json.dumps(request))
@@ -60,7 +62,9 @@ def run_worker(
         for descriptor in (reading, waiting, resuming):
             stack.callback(os.close, descriptor)
         with os.fdopen(writing, "wb"):  # closed once the child has its own copy
-            start = workspace.start(command, env=variables, cwd=folder, pass_fds=passed, grace=grace, pass_env=pass_env)
+            start = workspace.start(
+                [*prefix, *command], env=variables, cwd=folder, pass_fds=passed, grace=grace, pass_env=pass_env
+            )
             child = stack.enter_context(start)
         for message in map(json.loads, _lines(reading, child, deadline, patience)):
             yield message

@@ -23,7 +23,7 @@ from nightbench.suites.contract import SubjectSettings, Suite, SuiteSettings
 
 _SWITCH, _AMOUNT = re.compile(r"on|off|true|false|yes|no|0|1", re.IGNORECASE), re.compile(r"\d{1,7}")
 """Names such as USE_AUTH and MAX_TOKENS only sound like secrets. A number is hidden all the same."""
-_NOT_MEASURED = {"subject", "footprints", "enabled", "timeout", "retries", "notify", "queue", "testbed"}
+_NOT_MEASURED = {"subject", "footprints", "instructions", "enabled", "timeout", "retries", "notify", "queue", "testbed"}
 _FOLDER = "settings"
 """In the home: the hidden values that earlier subjects are built with."""
 

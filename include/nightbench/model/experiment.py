@@ -1,14 +1,15 @@
 """What was measured to check a change. None of it is ever a point of a series."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, Self, TypeVar
 
 from pydantic import AwareDatetime
 
 from nightbench.model.document import Document, Value, digest
-from nightbench.model.measurement import Measurement, factor
-from nightbench.model.profile import FrameGrowth, Profile, StageChange
+from nightbench.model.lines import ChangedLines
+from nightbench.model.measurement import INSTRUCTIONS, Measurement, Metric, factor
+from nightbench.model.profile import FrameGrowth, Profile, ProfileUnit, StageChange
 from nightbench.model.series import Series
 from nightbench.model.subject import Subject, VersionChange
 
@@ -130,7 +131,9 @@ class Culprit(VersionChange):
     """That release, if it is a single one."""
     last_good: str | None = None
     """The release before those."""
+    lines: tuple[ChangedLines, ...] = ()
     frames: tuple[FrameGrowth, ...] = ()
+    frames_unit: ProfileUnit = "s"
     allocations: tuple[FrameGrowth, ...] = ()
     stages: tuple[StageChange, ...] = ()
     breaks: bool = False
@@ -181,9 +184,9 @@ class Culprit(VersionChange):
 
 def profile_unit(metric: str, unit: str) -> Literal["s", "B"] | None:
     """The unit of the profile that can explain a change of this metric, if any can."""
-    if unit == "s" or unit.endswith("/s"):
+    if unit in ("s", INSTRUCTIONS.unit) or unit.endswith("/s"):
         return "s"
-    return "B" if unit == "B" and "size" not in metric else None
+    return "B" if unit == "B" and not Metric(name=metric, unit=unit).is_counted else None
 
 
 def profile_key(package: str, unit: str | None, step: str = "") -> str:
@@ -197,6 +200,12 @@ class ProfilePair(Value):
     head: Profile
     step: str = ""
     """That culprit's."""
+    lines: tuple[ChangedLines, ...] | None = None
+    """None if there was no source to look at."""
+
+    @property
+    def key(self) -> str:
+        return profile_key(self.package, "B" if self.head.unit == "B" else "s", self.step)
 
     @property
     def file(self) -> str:
@@ -204,8 +213,16 @@ class ProfilePair(Value):
 
     @property
     def title(self) -> str:
-        what = self.head.process + (", memory at the peak" if self.head.unit == "B" else "")
+        what = self.head.process + (", memory at the peak" if self.head.is_of_the_peak else "")
         return f"{self.head.benchmark} ({what})" + (f": what {self.package} changed" if self.package else "")
+
+
+def lines_of(pairs: Iterable[ProfilePair]) -> tuple[ChangedLines, ...]:
+    """A function that took both more time and more memory stands once."""
+    found: dict[tuple[str, str], ChangedLines] = {}
+    for each in (each for pair in pairs for each in pair.lines or ()):
+        found.setdefault((each.file, each.function), each)
+    return tuple(found.values())
 
 
 class Repeat(Value):
@@ -284,7 +301,7 @@ class Experiment(Document):
     """True if the base is the subject from before an open finding, and not the series' present reference."""
     one_sided: tuple[OneSided, ...] = ()
     unexplained: tuple[Case, ...] = ()
-    """The slowdowns whose search for a cause has not finished. The next night goes on with it."""
+    """The slowdowns whose search for a cause, or whose profiling, has not finished. The next night goes on with it."""
     recent: str | None = None
     """A run between the base's and this one, whose subject the search tries first."""
     continues: str | None = None

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime
 
 from nightbench.model.document import Document, Value
 from nightbench.model.experiment import Case, Culprit, qualified
+from nightbench.model.lines import ChangedLines
 from nightbench.model.measurement import factor
 from nightbench.model.series import Series
 from nightbench.model.subject import VersionChange
@@ -113,6 +114,11 @@ class Explanation(Value):
     command: str = ""
     flame_graph: str | None = None
     """The differential flame graph's path below reports/."""
+    lines_without_a_culprit: tuple[ChangedLines, ...] = ()
+
+    @property
+    def lines(self) -> tuple[ChangedLines, ...]:
+        return tuple(each for culprit in self.culprits for each in culprit.lines) or self.lines_without_a_culprit
 
     @property
     def is_established(self) -> bool:

@@ -38,13 +38,14 @@ class Metric(Value):
 
     @property
     def is_counted(self) -> bool:
-        """Whether it is the size of something, such as a file, and so has no rounding."""
-        return self.unit == "B" and "size" in self.name
+        """Whether it is a count of instructions or the size of something, such as a file, and so has no rounding."""
+        return self.unit == INSTRUCTIONS.unit or (self.unit == "B" and "size" in self.name)
 
 
 TIME = Metric(name="time", unit="s")
 CPU_TIME = Metric(name="cpu time", unit="s")
 PEAK_MEMORY = Metric(name="peak memory", unit="B", resolution=2**21)
+INSTRUCTIONS = Metric(name="instructions", unit="instructions", minimum_effect=0.005, resolution=50)
 TIME_TO_FAIL = Metric(name="time to fail", unit="s", alerts=False, limit=0, role="failure")
 
 

@@ -1,21 +1,27 @@
 """Where a benchmark spent its time or its memory, as folded stacks."""
 
+import math
 from collections import Counter
 from typing import Literal, Self
 
 from nightbench.model.document import Value
+
+ProfileUnit = Literal["s", "B", "instructions"]
+
+_SIGMAS = 3
+_LEAST_OF_THE_WHOLE, _LEAST_OF_THE_SLOWDOWN = 0.005, 0.05
 
 
 class ProfileHeader(Value):
     benchmark: str
     process: str
     """Whose stacks these are, such as "client" or "scheduler"."""
-    rate: int
+    rate: int | float
     """Samples a second."""
     calls: int
     """How often the workload ran while it was sampled; it makes profiles of unequal length comparable."""
-    unit: Literal["s", "B"] = "s"
-    """For allocations, each sample is a byte that was held at the peak, and `rate` and `calls` are 1."""
+    unit: ProfileUnit = "s"
+    """For allocations each sample is a byte, and for callgrind an instruction. `rate` and `calls` are then 1."""
 
 
 class Stage(Value):
@@ -46,6 +52,8 @@ class Profile(ProfileHeader):
     stacks: dict[str, int]
     """Sample counts by stack: frames from the root, joined by semicolons."""
     stages: tuple[Stage, ...] = ()
+    covers: float | None = None
+    """The share of what is measured in a call that the samples stand for. None if they hold other work too."""
 
     @property
     def samples(self) -> int:
@@ -55,6 +63,27 @@ class Profile(ProfileHeader):
     def seconds_per_sample(self) -> float:
         """The time that one sample stands for in one call of the workload."""
         return 1 / self.rate / self.calls
+
+    @property
+    def total(self) -> float:
+        """Of one call of the workload."""
+        return self.samples * self.seconds_per_sample
+
+    @property
+    def frames(self) -> set[str]:
+        return {frame for stack in self.stacks for frame in stack.split(";")}
+
+    @property
+    def is_of_the_peak(self) -> bool:
+        """Other profiles of memory hold all that a call allocates."""
+        return self.unit == "B" and not self.covers
+
+    def plus(self, other: Self) -> Self:
+        """Two recordings of the same work, as one."""
+        stacks, calls = Counter(self.stacks) + Counter(other.stacks), self.calls + other.calls
+        rate = stacks.total() / (self.samples / self.rate + other.samples / other.rate)
+        covers = self.covers and other.covers and (self.covers * self.calls + other.covers * other.calls) / calls
+        return self.but(stacks=dict(stacks), calls=calls, rate=rate, covers=covers)
 
     def folded(self) -> str:
         """The form that speedscope and flamegraph.pl read."""
@@ -78,6 +107,28 @@ class FrameGrowth(Value):
     head: float
 
 
+def split_frame(frame: str) -> tuple[str, str]:
+    """Its function and its file."""
+    function, _, file = frame.removesuffix(")").partition(" (")
+    return function, file
+
+
+class Yardstick:
+    """Tells which differences between two profiles mean something."""
+
+    def __init__(self, base: Profile, head: Profile) -> None:
+        self._steps = base.seconds_per_sample, head.seconds_per_sample
+        self._whole, self._slowdown = min(base.total, head.total), max(0, head.total - base.total)
+
+    def differ(self, before: float, after: float) -> bool:
+        """By more than counts of samples do by chance, and by enough to matter."""
+        noise = math.sqrt(before * self._steps[0] + after * self._steps[1])
+        return abs(after - before) > max(_SIGMAS * noise, _LEAST_OF_THE_WHOLE * self._whole)
+
+    def is_part_of_the_slowdown(self, before: float, after: float) -> bool:
+        return after - before > _LEAST_OF_THE_SLOWDOWN * self._slowdown and self.differ(before, after)
+
+
 def own_time(profile: Profile) -> dict[str, float]:
     """Seconds in one call of the workload that each frame spent at the top of the stack."""
     samples: Counter[str] = Counter()
@@ -87,10 +138,10 @@ def own_time(profile: Profile) -> dict[str, float]:
 
 
 def grown_frames(base: Profile, head: Profile, limit: int = 10) -> tuple[FrameGrowth, ...]:
-    """The frames whose own time in one call grew most, largest growth first."""
-    before = own_time(base)
+    """The frames whose own time in one call is a part of the slowdown, largest growth first."""
+    before, yardstick = own_time(base), Yardstick(base, head)
     frames = (FrameGrowth(frame=frame, base=before.get(frame, 0), head=time) for frame, time in own_time(head).items())
-    grown = (each for each in frames if each.head > each.base * (1 + 1e-9))
+    grown = (each for each in frames if yardstick.is_part_of_the_slowdown(each.base, each.head))
     return tuple(sorted(grown, key=lambda each: (each.base - each.head, each.frame))[:limit])
 
 

@@ -6,6 +6,7 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "s": ((3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     "B": ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")),
     "B/s": ((1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")),
+    "instructions": ((1e9, "G instructions"), (1e6, "M instructions"), (1, "instructions")),
     "ratio": ((0.01, "%"),),
 }
 

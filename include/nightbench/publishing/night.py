@@ -42,9 +42,17 @@ def _night_files(store: Store, summary: Summary, results: Results, history: Hist
         if track := history.tracks.get(finding.worst.series.id):
             yield keys.finding_plot(run, finding.id).removeprefix(keys.REPORTS), shift_plot(track, finding.worst)
     yield from cause_graphs(run, experiments)
-    for other in {each.flame_graph.partition("/")[0] for each in new if each.flame_graph} - {run}:
-        yield from cause_graphs(other, stored_experiments(store, other))  # that night may have ended before its report
+    yield from _graphs_never_drawn(store, summary)
     yield night_page(summary, history)
+
+
+def _graphs_never_drawn(store: Store, summary: Summary) -> Iterator[File]:
+    """Those of open findings from a night that ended before its report was written."""
+    graphs = {each.flame_graph for each in summary.findings if each.flame_graph and (each.is_open or each.news)}
+    for run in {each.partition("/")[0] for each in graphs} - {summary.run}:
+        drawn = {each.key.removeprefix(keys.REPORTS) for each in store.objects.entries(f"{keys.REPORTS}{run}/")}
+        if any(each.startswith(f"{run}/") for each in graphs - drawn):
+            yield from cause_graphs(run, stored_experiments(store, run))
 
 
 def suite_pages(

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from nightbench.model.experiment import Comparison, Culprit, Experiment, OneSided
+from nightbench.model.experiment import Comparison, Culprit, Experiment, OneSided, lines_of
+from nightbench.model.lines import ChangedLines
 from nightbench.model.profile import FrameGrowth, StageChange, grown_frames, stage_changes
 from nightbench.model.result import Table
 from nightbench.model.units import count, quantity
 from nightbench.report.bounds import FOOTPRINT_MISSED, SAME_CODE, TOO_NOISY, change_of, interval_of, verdict_of
+from nightbench.report.lines import IN_A_MESSAGE, growth, place, what_it_lacks
 from nightbench.report.wording import one_line, some
 
 _MOST_ROWS = 100
@@ -51,29 +53,39 @@ def stages_table(stages: Sequence[StageChange]) -> Table:
 
 
 def growth_tables(
-    frames: Sequence[FrameGrowth], allocations: Sequence[FrameGrowth], stages: Sequence[StageChange]
+    frames: Sequence[FrameGrowth],
+    allocations: Sequence[FrameGrowth],
+    stages: Sequence[StageChange],
+    frames_unit: str = "s",
 ) -> Iterator[Table]:
     if stages:
         yield stages_table(stages)
-    for what, grown, unit in (("frames", () if stages else frames, "s"), ("allocations", allocations, "B")):
+    for what, grown, unit in (("frames", () if stages else frames, frames_unit), ("allocations", allocations, "B")):
         if grown:
             rows = ((each.frame, quantity(each.base, unit), quantity(each.head, unit)) for each in grown)
             yield Table(title="", columns=(f"{what} that grew most", "base", "head"), rows=tuple(rows))
 
 
 def tables_of(culprit: Culprit) -> list[Table]:
-    return list(growth_tables(culprit.frames, culprit.allocations, culprit.stages))
+    return list(growth_tables(culprit.frames, culprit.allocations, culprit.stages, culprit.frames_unit))
 
 
 def tables_without_a_culprit(experiment: Experiment) -> Iterator[Table]:
     for pair in (each for each in experiment.profiles if not each.package):
         grown = grown_frames(pair.base, pair.head)
-        frames, allocations = (grown, ()) if pair.head.unit == "s" else ((), grown)
-        yield from growth_tables(frames, allocations, stage_changes(pair.base, pair.head))
+        frames, allocations = ((), grown) if pair.head.unit == "B" else (grown, ())
+        yield from growth_tables(frames, allocations, stage_changes(pair.base, pair.head), pair.head.unit)
+
+
+def lines_without_a_culprit(experiment: Experiment) -> tuple[ChangedLines, ...]:
+    return lines_of(each for each in experiment.profiles if not each.package)
 
 
 def lacking_profiles(experiment: Experiment) -> list[str]:
-    return [f"There is no flame graph: {reason}." for reason in dict.fromkeys(experiment.unprofiled.values())]
+    """Why a slowdown has no flame graph, or no lines."""
+    unprofiled = [f"There is no flame graph: {reason}." for reason in dict.fromkeys(experiment.unprofiled.values())]
+    lacks = ((each.head.benchmark, what_it_lacks(each)) for each in experiment.profiles)
+    return unprofiled + [f"{one_line(name, 120)}: {lack}" for name, lack in lacks if lack]
 
 
 def caveats(experiment: Experiment) -> list[str]:
@@ -112,17 +124,29 @@ def markdown(experiment: Experiment) -> str:
         f"{_code(name)} runs on the base and fails on the head: {_code(reason, 600)}" for name, reason in failures
     ]
     blocks += [_table(verdicts_table(changed), 2)] if changed else []
-    for culprit in experiment.culprits[:10]:
+    for number, culprit in enumerate(experiment.culprits[:10]):
         link = f" ([the commit]({culprit.link}))" if culprit.link else ""
         names = some([_code(name) for name in dict.fromkeys(name for name, _ in culprit.cases)])
         blocks.append(f"**Cause** for {names}: {_code(str(culprit), 400)}{link}")
+        blocks += map(_lines, culprit.lines[: IN_A_MESSAGE if number < IN_A_MESSAGE else 1])
         blocks += [_folded(table.columns[0].capitalize(), _table(table)) for table in tables_of(culprit)]
         blocks.append(f"Reproduce: {_code(culprit.command, 2000)}")
+    blocks += map(_lines, lines_without_a_culprit(experiment)[:IN_A_MESSAGE])
     blocks += [_folded(table.columns[0].capitalize(), _table(table)) for table in tables_without_a_culprit(experiment)]
     blocks += [_folded(count(len(rest), "other comparison"), _table(verdicts_table(rest), 2))] if rest else []
     if notes := [*caveats(experiment), *experiment.notes, *lacking_profiles(experiment)][:10]:
         blocks.append("\n".join(f"- Note: {_code(note, 400)}" for note in notes))
     return "\n\n".join(blocks) + "\n"
+
+
+def _lines(lines: ChangedLines) -> str:
+    where = f"[{_code(place(lines))}]({lines.link})" if lines.link else _code(place(lines))
+    fence = _fence(lines.diff, 3)
+    return f"{_code(lines.function)} in {where}, {growth(lines)}\n\n{fence}diff\n{lines.diff}\n{fence}"
+
+
+def _fence(text: str, least: int = 1) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
 def _headline(experiment: Experiment) -> str:
@@ -139,8 +163,7 @@ def _code(text: str, longest: int = 120) -> str:
     text = re.sub(
         r"[\x00-\x1f\x7f-\x9f]", "?", text if text.isprintable() and len(text) <= longest else one_line(text, longest)
     )
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+    return f"{_fence(text)} {text} {_fence(text)}" if "`" in text else f"`{text}`"
 
 
 def _table(table: Table, texts: int = 1) -> str:

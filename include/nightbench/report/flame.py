@@ -3,12 +3,11 @@
 import math
 import re
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nightbench.model.profile import Profile
+from nightbench.model.profile import Profile, Yardstick, grown_frames
 from nightbench.model.units import count, quantity
 from nightbench.report.templating import render
 
@@ -24,10 +23,11 @@ class _Words(NamedTuple):
     heading: str
 
 
-_WORDS = {
-    "s": _Words("time", "a call", "Own time that grew most, in one call"),
-    "B": _Words("memory", "at the peak", "Own allocations that grew most, at the peak"),
-}
+def _words(profile: Profile) -> _Words:
+    if profile.is_of_the_peak:
+        return _Words("memory", "at the peak", "Own allocations that grew most, at the peak")
+    what = {"s": "time", "B": "memory", "instructions": "count"}[profile.unit]
+    return _Words(what, "a call", f"Own {what} that grew most, in one call")
 
 
 @dataclass
@@ -64,30 +64,24 @@ class _Box:
 
 
 def flame_graph(profile: Profile, title: str) -> str:
-    root = _tree(None, profile)
+    root, unit, words = _tree(None, profile), profile.unit, _words(profile)
 
     def look(node: _Node) -> _Look:
         share = node.total.head / root.total.head
-        return _Look(
-            f"{_seconds(node.total.head)} a call ({share:.1%}), {_seconds(node.own.head)} its own", _hue(node.name)
-        )
+        total, own = quantity(node.total.head, unit), quantity(node.own.head, unit)
+        return _Look(f"{total} {words.when} ({share:.1%}), {own} its own", _hue(node.name))
 
-    return _draw(
-        title,
-        _boxes(root, look),
-        summary=f"Width is time: {_seconds(root.total.head)} a call in all, "
-        f"from {count(profile.samples, 'sample')} over {count(profile.calls, 'call')}.",
-    )
+    source = f", from {count(profile.samples, 'sample')} over {count(profile.calls, 'call')}" if unit == "s" else ""
+    summary = f"Width is {words.what}: {quantity(root.total.head, unit)} {words.when} in all{source}."
+    return _draw(title, _boxes(root, look), summary)
 
 
 def differential_flame_graph(base: Profile, head: Profile, title: str) -> str:
     """Each stack is as wide as the larger of its two times, so that what vanished shows beside what appeared."""
-    root, unit, words = _tree(base, head), head.unit, _WORDS[head.unit]
+    root, unit, words, yardstick = _tree(base, head), head.unit, _words(head), Yardstick(base, head)
 
     def grew(own: _Time) -> float:
-        """The change in own time, or 0 if sampling alone explains it: counts vary by their square root."""
-        noise = math.sqrt(own.base * base.seconds_per_sample + own.head * head.seconds_per_sample)
-        return own.head - own.base if abs(own.head - own.base) > max(2.5 * noise, 0.005 * root.width) else 0
+        return own.head - own.base if yardstick.differ(own.base, own.head) else 0
 
     def look(node: _Node) -> _Look:
         detail = f"{_before_and_after(node.total, unit)} {words.when}, {_before_and_after(node.own, unit)} its own"
@@ -97,15 +91,13 @@ def differential_flame_graph(base: Profile, head: Profile, title: str) -> str:
         hue, mark = (14, "▲") if growth > 0 else (205, "▼")
         return _Look(detail, f"hsl({hue}, 90%, {lightness}%)", mark)
 
-    grown = sorted(
-        ((name, own) for name, own in _own_times(root).items() if grew(own) > 0), key=lambda each: -grew(each[1])
-    )
+    grown = grown_frames(base, head, _GROWN_LISTED)
     return _draw(
         title,
         _boxes(root, look),
         summary=f"{_before_and_after(root.total, unit)} {words.when}. "
         f"Own {words.what}: ▲ red grew, ▼ blue shrank. Width: the larger {words.what}.",
-        grown=[(name, quantity(own.base, unit), quantity(own.head, unit)) for name, own in grown[:_GROWN_LISTED]],
+        grown=[(each.frame, quantity(each.base, unit), quantity(each.head, unit)) for each in grown],
         heading=words.heading,
     )
 
@@ -147,22 +139,10 @@ def _boxes(root: _Node, look: Callable[[_Node], _Look]) -> list[_Box]:
     ]
 
 
-def _own_times(root: _Node) -> dict[str, _Time]:
-    times: dict[str, _Time] = defaultdict(_Time)
-    for node, _, _ in _placed(root):
-        times[node.name].base += node.own.base
-        times[node.name].head += node.own.head
-    return times
-
-
 def _hue(frame: str) -> str:
     """One warm colour for each package or module, the same in every graph."""
     package = frame.rpartition("(")[2].partition("/")[0]
     return f"hsl({10 + zlib.crc32(package.encode(errors='replace')) % 50}, 85%, {70 + len(frame) % 4 * 3}%)"
-
-
-def _seconds(seconds: float) -> str:
-    return quantity(seconds, "s")
 
 
 def _before_and_after(time: _Time, unit: str) -> str:

@@ -9,10 +9,12 @@ from email.utils import formatdate, make_msgid
 
 from nightbench.model.experiment import Culprit
 from nightbench.model.finding import Finding
+from nightbench.model.lines import ChangedLines
 from nightbench.model.summary import NightVerdict, SuiteSummary, Summary
 from nightbench.model.units import change
 from nightbench.report import wording
 from nightbench.report.addresses import finding_address
+from nightbench.report.lines import IN_A_MESSAGE
 from nightbench.report.templating import render
 
 MOST_LISTED = 5
@@ -29,6 +31,7 @@ class MessageItem:
     link: str = ""
     command: str = ""
     image: str = ""
+    lines: Sequence[ChangedLines] = ()
 
 
 @dataclass(frozen=True)
@@ -128,13 +131,14 @@ def _regression(finding: Finding, link: str, image: str) -> MessageItem:
     if image and (points := wording.own_points(finding.worst)):
         facts.insert(1, ("Note", points))
     for culprit in finding.culprits[:1]:
-        facts += _link(culprit) + wording.grew_most(culprit)
+        facts += _link(culprit) + ([] if culprit.lines else wording.grew_most(culprit))
     if earlier := wording.earlier_causes(finding):
         facts.append(("Earlier cause", earlier))
     if others := wording.others(finding):
         names = [wording.one_line(" ".join([*each.case, change(each.ratio)]), 100) for each in others]
         facts.append(("Also", wording.some(names, 3)))
-    return MessageItem(wording.title(finding), facts, link, _command(wording.command(finding)), image)
+    command = _command(wording.command(finding))
+    return MessageItem(wording.title(finding), facts, link, command, image, finding.lines[:IN_A_MESSAGE])
 
 
 def _failure(name: str, suite: SuiteSummary, link: str) -> MessageItem:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from nightbench.model import units
 from nightbench.model.measurement import LABEL_MEANINGS
-from nightbench.report import addresses, bounds, comparison, wording
+from nightbench.report import addresses, bounds, comparison, lines, wording
 from nightbench.report.trends import sparkline
 
 CHART_LIBRARY = "assets/plotly.min.js"
@@ -38,7 +38,7 @@ def _environment() -> Environment:
         "sparkline": sparkline,
         "tables_of": comparison.tables_of,
     }
-    environment.globals |= {"wording": wording, "bounds": bounds, "comparison": comparison}
+    environment.globals |= {"wording": wording, "bounds": bounds, "comparison": comparison, "lines": lines}
     return environment
 
 

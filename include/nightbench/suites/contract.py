@@ -188,6 +188,11 @@ class Selection:
             return any(benchmark == name and (not metric or wanted in ("", metric)) for name, wanted in self.exactly)
         return not self.globs or any(benchmark == glob or fnmatchcase(benchmark, glob) for glob in self.globs)
 
+    def wanting_only(self, metric: str) -> set[str]:
+        """The benchmarks of which nothing else is asked for."""
+        cases = self.exactly or ()
+        return {name for name, _ in cases} - {name for name, wanted in cases if wanted != metric}
+
 
 @dataclass(frozen=True)
 class Job:

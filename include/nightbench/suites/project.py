@@ -44,6 +44,8 @@ class ProjectSettings(SubjectSettings):
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str] = Field(default_factory=dict)
     version: int = Field(default=1, ge=1)
     """Raise it when the work changes, to start new series."""
+    instructions: bool = False
+    """Whether they are counted too."""
     repo: Annotated[str, BeforeValidator(_repository)] | None = None
     ref: str = Field(default="HEAD", pattern=r"^[^\s:-][^\s:]*$")
     build: str | None = Field(default=None, min_length=1)

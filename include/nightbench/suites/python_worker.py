@@ -5,17 +5,20 @@ same code thereby serves timing, tracing and profiling. One that crashes or hang
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nightbench.harness.contents import Contents
+from nightbench.harness.counting import STEADY, InstructionCounter, not_counted
 from nightbench.harness.footprints import FootprintMaker, Traces
+from nightbench.harness.locks import remove_folder
 from nightbench.harness.profiling import Profiler, allocations_profile
 from nightbench.harness.worker import Message, Silence, run_worker
 from nightbench.model.errors import InputError, NightbenchError, TimedOut
 from nightbench.model.footprint import Footprints
+from nightbench.model.measurement import Measurement
 from nightbench.model.result import Note, Omission
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Event, Job, Turn
@@ -48,6 +51,9 @@ class PythonWorker:
     env: Mapping[str, str] = field(default_factory=dict)
     done: Collection[str] = ()
     """The benchmarks to leave out."""
+    prefix: Sequence[str] = ()
+    slowdown: float = 1
+    """A program that the worker runs under, and how much longer that lets each step take."""
 
     def measure(self, sampling: Mapping[str, object], read: Callable[[Message], Iterable[Event]]) -> Iterator[Event]:
         """`read` turns the worker's messages of the kind "measurement" into events."""
@@ -61,6 +67,28 @@ class PythonWorker:
                 yield Note(text=message["text"])
             elif message["kind"] == "turn" and self.job.in_turns:
                 yield Turn.of(message)
+
+    def count(self, counter: InstructionCounter, read: Callable[[Message], Iterable[Event]]) -> Iterator[Event]:
+        """The instructions of one call of each benchmark. One that can't be counted is skipped, and does not fail."""
+        folder = self.job.workspace.subfolder("counts")
+        under = replace(
+            self,
+            env={**self.env, **STEADY},
+            prefix=counter.prefix(folder, with_children=False),
+            slowdown=counter.slowdown,
+        )
+        try:
+            for message in under.messages({"counter": counter.request(folder)}):
+                if message["kind"] == "measurement":
+                    yield from (counter.marked(each) for each in read(message) if isinstance(each, Measurement))
+                elif message["kind"] == "omission" and message["failed"]:
+                    yield not_counted(message["benchmark"], message["reason"])
+        except (NotTheSubject, TimedOut):
+            raise
+        except NightbenchError as error:
+            yield not_counted(self.suite, str(error))
+        finally:
+            remove_folder(folder)
 
     def profile(self, profiler: Profiler) -> Iterator[Event]:
         for message in self.messages({"profiler": profiler.request()}):
@@ -116,7 +144,8 @@ class PythonWorker:
                 done.append(name)
 
     def _timeout_of(self, begun: Message) -> float:
-        return float(begun["timeout"] or self.timeout * (_FOR_A_PREPARATION if begun["is_preparation"] else 1))
+        usual = self.timeout * (_FOR_A_PREPARATION if begun["is_preparation"] else 1)
+        return float(begun["timeout"] or usual) * self.slowdown
 
     def _one_process(
         self, request: Mapping[str, object], under_way: list[Message], done: list[str]
@@ -132,6 +161,7 @@ class PythonWorker:
             in_turns=True,  # also outside a round, where the turns show that it is alive
             pass_env=job.pass_env,
             patience=lambda: self._timeout_of(under_way[-1]) if under_way else None,
+            prefix=self.prefix,
         )
         with closing(sent):
             for message in sent:

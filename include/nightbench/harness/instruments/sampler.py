@@ -16,8 +16,6 @@ from typing import Any
 
 _PR_SET_PTRACER = 0x59616D61
 _CALIBRATION_SECONDS = 0.2
-_LINEAGE = re.compile(r'(process \d+:".*?";)(?P<below>(process \d+:".*?";)*)(?P<stack>.*)')
-"""With `--subprocesses`, a stack starts with its process's ancestors and the process itself."""
 _INHERITED = re.compile(r".*;(?=[\w.]*_bootstrap \([^;]*/multiprocessing/process\.py\))")
 """The frames that a forked worker has from its parent."""
 
@@ -105,14 +103,25 @@ def record(
                 yield {"process": process, "stacks": stacks, "calls": calls, "call_seconds": undisturbed}
 
 
+def by_lineage(raw: str) -> Iterator[tuple[bool, str]]:
+    """Whether each stack of `--subprocesses` is a descendant's, and the stack with its count.
+
+    It starts with the command lines of its process's ancestors and of the process, which may hold any character.
+    """
+    for record in re.split(r'^process \d+:"', raw, flags=re.MULTILINE)[1:]:
+        lineage, _, stack = record.rstrip("\n").rpartition('";')
+        if lineage and not stack.startswith("process "):
+            yield bool(re.search(r'";process \d+:"', lineage)), stack
+
+
 def _by_process(raw: str, name: str, descendants: str | None) -> dict[str, str]:
     """Part the stacks of a process from those of its descendants, if py-spy followed them."""
     if not descendants:
         return {name: raw}
     lines: dict[str, list[str]] = {name: [], descendants: []}
-    for found in filter(None, map(_LINEAGE.match, raw.splitlines())):
-        inherited = _INHERITED.match(found["stack"])
-        lines[descendants if found["below"] else name].append(found["stack"][inherited.end() if inherited else 0 :])
+    for is_below, stack in by_lineage(raw):
+        inherited = _INHERITED.match(stack)
+        lines[descendants if is_below else name].append(stack[inherited.end() if inherited else 0 :])
     return {process: "\n".join(stacks) for process, stacks in lines.items()}
 
 

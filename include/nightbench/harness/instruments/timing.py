@@ -19,12 +19,16 @@ _MOST_SLICES_IN_ONE = 100
 """If the other side's number of calls would take longer than this here, the two can't share it."""
 
 
+def no_preparation() -> None:
+    """Stands for `before` in a call that can be repeated as it is."""
+
+
 @dataclass(frozen=True)
 class TimedCall:
     """What a benchmark times, once it is set up."""
 
     action: Callable[[], object]
-    before: Callable[[], object] = lambda: None
+    before: Callable[[], object] = no_preparation
     """Prepares each call. It is not timed."""
     check: Callable[[Any], object] = lambda outcome: None
     """Raises unless the action gave what it should. It is not timed."""

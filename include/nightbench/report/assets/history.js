@@ -8,6 +8,7 @@ const PERIODS = { "30 days": 30, "90 days": 90, "1 year": 365, All: null };
 const SCALES = {
   s: [[3600, "h"], [60, "min"], [1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]],
   B: [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]],
+  instructions: [[1e9, "G instructions"], [1e6, "M instructions"], [1, "instructions"]],
   "B/s": [[1e9, "GB/s"], [1e6, "MB/s"], [1e3, "kB/s"], [1, "B/s"]],
   ratio: [[0.01, "%"]],
 };

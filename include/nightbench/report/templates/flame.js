@@ -18,7 +18,7 @@ function zoom(target) {
   if (!target) return;
   focus = target;
   const span = focus.end - focus.start;
-  const pixels = Math.max(window.innerWidth, 600); // a sandboxed iframe reports 0 while it loads
+  const pixels = window.innerWidth || 600; // a sandboxed iframe reports 0 while it loads
   for (const frame of frames) {
     const start = Math.max(frame.start, focus.start);
     const share = (Math.min(frame.end, focus.end) - start) / span;
@@ -29,6 +29,17 @@ function zoom(target) {
     frame.box.setAttribute("width", `${100 * Math.max(0, share)}%`);
   }
   reset.disabled = focus === frames[0];
+}
+
+function stack() {
+  let bottom = 0;
+  for (const part of document.querySelectorAll("foreignObject, #frames")) {
+    const height = part.querySelector(".text")?.offsetHeight || Number(part.getAttribute("height"));
+    part.setAttribute("y", bottom);
+    part.setAttribute("height", height);
+    bottom += height;
+  }
+  document.documentElement.setAttribute("height", bottom);
 }
 
 // Frame names are full of brackets and dots, so a query counts as plain text first and as a pattern second.
@@ -70,4 +81,6 @@ search.addEventListener("input", highlight);
 reset.addEventListener("click", () => zoom(frames[0]));
 document.addEventListener("keydown", (event) => event.key === "Escape" && zoom(frames[0]));
 window.addEventListener("resize", () => zoom(focus));
+for (const text of document.querySelectorAll(".text")) new ResizeObserver(() => requestAnimationFrame(stack)).observe(text);
+document.documentElement.classList.toggle("whole", window.self === window.top);
 zoom(focus);

@@ -82,6 +82,8 @@ class CommandSettings(ProjectSettings):
             raise ValueError(f"give either `result` or {RESULT} in the command, not both")
         if self.writes_results and {"samples", "warmups"} & self.model_fields_set:
             raise ValueError("`samples` and `warmups` are for a command that is timed; this one writes results")
+        if self.writes_results and self.instructions:
+            raise ValueError("`instructions` is for a command that is timed, or a `runner`; this one writes results")
         if self.brief_command and not self.writes_results:
             raise ValueError("`brief_command` is for a command that writes results; this one is timed")
         if self.brief_command and mentions(self.brief_command, RESULT) != mentions(self.command, RESULT):

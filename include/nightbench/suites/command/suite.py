@@ -5,14 +5,19 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightbench.harness.contents import Contents
 from nightbench.model.errors import InputError
+from nightbench.model.result import Note
 from nightbench.suites.command.checkout import WORD_ENDS, checkout_digest
 from nightbench.suites.command.settings import BENCHMARKS, CommandSettings, mentions
-from nightbench.suites.command.timing import time_command
+from nightbench.suites.command.timing import count_command, time_command
 from nightbench.suites.contract import Event, Job
 from nightbench.suites.project import ProjectSuite, commit_measured, variables_for
+
+if TYPE_CHECKING:
+    from nightbench.suites.command.profiled import ProfiledCommand
 
 _SHELL_WORDS = {"case", "cd", "eval", "exec", "export", "for", "if", "set", "trap", "ulimit", "umask", "unset", "while"}
 
@@ -30,6 +35,7 @@ class CommandSuite(ProjectSuite[CommandSettings]):
             yield from read_command(settings, job, variables_for(settings, job))
         else:
             yield from time_command(self.family, settings, job, variables_for(settings, job))
+            yield from count_command(self.family, settings, job, variables_for(settings, job))
 
     def benchmarks(self, job: Job) -> list[str]:
         return [self.family] if job.selection.wants(self.family) else []
@@ -40,17 +46,33 @@ class CommandSuite(ProjectSuite[CommandSettings]):
 
     def profile(self, job: Job) -> Iterator[Event]:
         """Only to explain a slowdown: a night does not run a user's command more often than it must."""
-        from nightbench.suites.command.profiling import profile_command
+        from nightbench.suites.command.compiled import is_of_go, profile_of_go, profile_with_callgrind
+        from nightbench.suites.command.profiling import profile_python
 
-        if job.selection.exactly:
-            settings, job = self.ready(job)
-            yield profile_command(settings, job, variables_for(settings, job))
+        if not job.selection.exactly:
+            return
+        run = self._profiled(job)
+        if found := (profile_of_go(run, memory=False) if is_of_go(run) else None) or profile_python(run):
+            yield found
+        elif self.settings.writes_results:
+            yield Note(
+                text="the command runs no Python or `go test`, and other code is profiled only in a timed command"
+            )
+        else:
+            yield profile_with_callgrind(run)
 
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
-        from nightbench.suites.command.profiling import allocations_of_command
+        from nightbench.suites.command.compiled import is_of_go, profile_of_go
+        from nightbench.suites.command.profiling import allocations_of_python
+
+        run = self._profiled(job)
+        yield (profile_of_go(run, memory=True) if is_of_go(run) else None) or allocations_of_python(run, memray())
+
+    def _profiled(self, job: Job) -> "ProfiledCommand":
+        from nightbench.suites.command.profiled import ProfiledCommand
 
         settings, job = self.ready(job)
-        yield allocations_of_command(settings, job, variables_for(settings, job), memray())
+        return ProfiledCommand(settings, job, variables_for(settings, job))
 
     @property
     def measures_all(self) -> bool:

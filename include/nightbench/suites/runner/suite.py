@@ -8,11 +8,14 @@ from pathlib import Path
 
 from nightbench.harness.builds import files_below
 from nightbench.harness.contents import Contents
+from nightbench.harness.counting import NO_COUNTER, find_counter
 from nightbench.harness.profiling import SEES_NATIVE_FRAMES, Profiler
 from nightbench.harness.subjects import UvFailed
+from nightbench.harness.worker import Message
 from nightbench.model.document import digest
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.footprint import Footprints
+from nightbench.model.measurement import INSTRUCTIONS
 from nightbench.model.profile import Profile
 from nightbench.model.result import Omission
 from nightbench.model.units import count
@@ -45,24 +48,29 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
         yield from commit_measured(self.settings, job)
         with self._chosen(job) as (worker, names, lacking):
             yield from lacking
-            omitted: set[str] = set()
+            omitted, only_counted = set[str](), job.selection.wanting_only(INSTRUCTIONS.name)
+            untimed = {own for own, name in names.items() if name in only_counted}
+
+            def read(sent: Message) -> list[Event]:
+                return [measurement_of(names[sent["benchmark"]], sent, self.settings, job)]
 
             def one_pass(sampling: Mapping[str, object]) -> Iterator[Event]:
-                again = replace(worker, done=omitted)
-                for event in again.measure(
-                    sampling, lambda sent: [measurement_of(names[sent["benchmark"]], sent, self.settings, job)]
-                ):
+                for event in replace(worker, done=omitted | untimed).measure(sampling, read):
                     omitted.update([event.benchmark] if isinstance(event, Omission) else [])
                     yield _renamed(event, names)
 
-            if names and job.brief:
+            if names.keys() - untimed and job.brief:
                 yield from one_pass(_IN_A_ROUND)
-            elif names:
+            elif names.keys() - untimed:
                 yield from in_passes(
                     _AT_NIGHT,
                     lambda _, samples: one_pass({"samples": samples, "enough": _ENOUGH_IN_A_PASS}),
                     most_passes(job.preset),
                 )
+            counted = {own for own, name in names.items() if job.selection.wants(name, INSTRUCTIONS.name)} - omitted
+            if self.settings.instructions and counted:
+                counter, rest = find_counter(), replace(worker, done=names.keys() - counted)
+                yield from rest.count(counter, read) if counter else [NO_COUNTER]
 
     def benchmarks(self, job: Job) -> list[str | Omission]:
         with self._chosen(job) as (_, names, lacking):

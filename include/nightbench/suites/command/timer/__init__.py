@@ -1,4 +1,4 @@
-"""Times a command, and reads its peak memory."""
+"""Times a command, and reads its peak memory. Or it counts the command's instructions."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import shutil
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 from signal import SIGKILL, SIGPIPE
 from typing import TYPE_CHECKING
 
@@ -66,9 +67,24 @@ def _start_small(command: list[str], descriptors: dict[int, int]) -> tuple[int, 
     return child, start
 
 
+def _count(probe: Probe, command: list[str], valgrind_folder: str | None) -> None:
+    hardware = None if valgrind_folder else probe.HardwareCounter(of_commands=True)
+    with closing(probe.KeptOutput()) as output:
+        child, _ = _start(command, {1: output.descriptor, 2: output.descriptor})
+        if code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+            probe.send("failure", code=code, output=output.text())
+        elif hardware:
+            probe.send("count", count=hardware.mark())
+        else:
+            probe.send("count", count=probe.counted_in(Path(str(valgrind_folder)).glob("*.out")))
+
+
 def main(probe: Probe) -> None:
     request = probe.request
     os.chdir(request["cwd"])
+    if probe.is_counting:
+        _count(probe, request["command"], request["counter"]["valgrind"])
+        return
     for number in range(request["runs"]):
         probe.turn(request["benchmark"], number)
         with closing(probe.KeptOutput()) as output:

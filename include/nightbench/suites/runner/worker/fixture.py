@@ -65,8 +65,8 @@ class TimedFixture:
     def _measure(self, call: TimedCall) -> None:
         times = self.probe.measure(self.name, replace(call, collects_first=True), place=self.place)
         self.samples = times["samples"] if times else []
-        if not times:
-            pytest.skip("It is profiled")  # the rest of the test may count on another number of calls
+        if not times or self.probe.is_counting:
+            pytest.skip("It is not timed")  # the rest of the test may count on another number of calls
         stats = self.fixture._make_stats(1)  # for the tests that read `benchmark.stats`
         for each in self.samples:
             stats.update(each)

@@ -154,10 +154,14 @@ class AsvSuite:
             self.probe.send("measurement", benchmark=name, samples=samples, **facts)
 
     def _samples(self, name: str, benchmark: Any) -> list[float]:
-        """There are none if it was profiled."""
+        """There are none if it was profiled, or has no instructions to count."""
         is_profiled = "profiler" in self.probe.request
         if is_profiled and isinstance(benchmark, TimerawBenchmark):
             raise self.probe.Unavailable("A timeraw benchmark runs in processes of its own, which are not profiled")
+        if self.probe.is_counting and (
+            isinstance(benchmark, TimerawBenchmark) or not isinstance(benchmark, TimeBenchmark)
+        ):
+            return []
         if is_profiled or isinstance(benchmark, TimeBenchmark):
             times = self.probe.measure(name, self._call(benchmark), place=name)
             return times["samples"] if times else []
@@ -170,7 +174,7 @@ class AsvSuite:
     def _call(self, benchmark: Any) -> TimedCall:
         arguments = benchmark._build_params()
         action = partial(benchmark.func, *arguments)
-        before = benchmark.redo_setup if benchmark._setups or benchmark._teardowns else lambda: None
+        before = benchmark.redo_setup if benchmark._setups or benchmark._teardowns else self.probe.no_preparation
         if not isinstance(benchmark, TimeBenchmark):
             return self.probe.TimedCall(action, before, warmups=0)
         # A benchmark with a `setup` may use its data up, so asv runs that again before every call.

@@ -167,7 +167,7 @@ class BenchmarkPlugin:
         samples = self.timed.samples if self.timed else None
         if samples == []:
             return
-        if unpassed:
+        if unpassed and not (samples and self.probe.is_counting):
             reason = getattr(unpassed[0], "wasxfail", None) or _said(unpassed[0])
             self.probe.send("omission", benchmark=name, reason=reason, failed=any(each.failed for each in unpassed))
         elif samples is None:
