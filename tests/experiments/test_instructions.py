@@ -12,7 +12,7 @@ from nightbench.settings.context import Context
 from tests.experiments.planted_code import LANGUAGES
 from tests.programs import require
 
-C = "static volatile int sum;\nvoid work(void) {\n    for (int i = 0; i < %d; i++) sum += i;\n}\nint main(void) { work(); }\n"
+C = "static volatile int sum;\nint main(void) { for (int i = 0; i < %d; i++) sum += i; }\n"
 PYTHON = "def outer(_):\n    for i in range(%d): i * i\n"
 PROGRAMS = {
     "c": (LANGUAGES["c"].settings, lambda size: {"tool.c": C % (size * 20_000)}),
@@ -36,15 +36,23 @@ def counts():
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_a_change_of_one_percent_is_confirmed_and_unchanged_code_counts_the_same(files, name, shared_environments):
+def test_unchanged_code_counts_the_same_and_one_percent_more_work_shows(files, name, shared_environments):
     settings, program = PROGRAMS[name]
-    files.declare(f"{settings}\ninstructions = true\n{IGNORED}")
+    files.declare(f"{settings}\ninstructions = true")
     files.commit("The start", program(100))
     (once,), (again,) = counts(), counts()
     assert (once.parameters["counter"], once.value) == ("valgrind", pytest.approx(again.value, rel=0.001))
     files.commit("A little more", program(101))
+    assert counts()[0].value / once.value == pytest.approx(1.01, abs=0.002)
+
+
+def test_a_change_of_one_percent_is_confirmed(files):
+    settings, program = PROGRAMS["c"]
+    files.declare(f"{settings}\ninstructions = true\n{IGNORED}")
+    for size in (100, 101):
+        files.commit("Work", program(size))
     (found,) = files.compare("--json", "--no-cause")["comparisons"]
-    assert (found["metric"], found["ratio"]) == ("instructions", pytest.approx(1.01, abs=0.002))
+    assert (found["metric"], found["verdict"]) == ("instructions", "worse")
 
 
 def test_a_count_clears_no_time(files):

@@ -91,7 +91,7 @@ class CallGraph:
         ):
             if site.function.file != "???" and not is_plumbing(site.function.program):
                 by_program[site.function.program].append(site)
-        found = {}
+        found: dict[Site, Frames] = {}
         for program, sites in by_program.items() if shutil.which("addr2line") else ():
             frames = _looked_up(program, {each.address for each in sites}, workspace, deadline)
             found |= {each: frames[each.address] for each in sites if frames.get(each.address)}
