@@ -9,7 +9,7 @@ from nightbench.analysis.blame import MarkedProfile, blamed
 from nightbench.experiments.diffs import LONGEST_LINE, MOST_LINES, short_diff
 from nightbench.harness.definitions import SourceFile
 from nightbench.harness.links import line_page
-from nightbench.harness.sources import SourceChanges, Sources
+from nightbench.harness.sources import FunctionChange, SourceChanges, Sources
 from nightbench.model.lines import ChangedLines
 from nightbench.model.profile import Profile
 from nightbench.report.comparison import _lines
@@ -30,8 +30,9 @@ def changes(tmp_path):
     def found(old, new, before, after):
         (base, first), (head, second) = side("base", old, before), side("head", new, after)
         both = SourceChanges(base, head, (first, second))
-        added = {each for each in both.of_head.values() if not each.base}
-        order = blamed(MarkedProfile(first, both.of_base), MarkedProfile(second, both.of_head), added, most=5)
+        order = blamed(
+            MarkedProfile(first, both.of_base), MarkedProfile(second, both.of_head), FunctionChange.was_added_by, most=5
+        )
         return {each.head.definition.name: each for each in order}
 
     return found
@@ -111,6 +112,17 @@ def test_a_hot_function_that_was_renamed_moved_or_split_off_is_not_blamed(change
     before = {"old (a.py)": 900, "moved (a.py)": 900, "whole (a.py)": 900}
     after = {"new (a.py)": 900, "moved (b.py)": 900, "whole (a.py);part (a.py)": 900, "slow (a.py);check (a.py)": 300}
     assert list(changes(old, new, before, after)) == ["slow", "check"]
+
+
+def test_a_new_wrapper_comes_before_an_edited_caller_that_does_not_name_it(changes):
+    old, new = {"a.py": "def f(): g(1)\n"}, {"a.py": "def f(): g(2)\ndef check():\n  def wrapper(): 1\n"}
+    after = {"f (a.py);check.<locals>.wrapper (a.py)": 900}
+    assert list(changes(old, new, {"f (a.py)": 100}, after)) == ["check.wrapper", "f"]
+
+
+def test_a_function_that_is_cut_gives_the_first_line_shown(diff):
+    new = "".join(["def f():\n", *(f"  a{n}\n" for n in range(2, 50)), "  costly()\n"])
+    assert diff("def f():\n  1\n", new, callees={"costly"}).startswith("@@ line 38\n+a38\n")
 
 
 def test_two_causes_come_before_their_edited_caller_largest_first(changes):

@@ -75,7 +75,7 @@ def test_a_leak_leads_to_the_line_that_keeps_the_memory(files, shared_environmen
     files.commit("Remember", {"tool.py": LEAK.format(leak="seen.append(data)", edit="y")})
     (lines,) = files.compare(*COARSE, "--json")["culprits"][0]["lines"]
     assert (lines["function"], lines["unit"], lines["head"]) == ("parse", "B", pytest.approx(80e6, rel=0.05))
-    assert "+seen.append(data)" in lines["diff"]
+    assert "+    seen.append(data)" in lines["diff"]
 
 
 WAIT = """import time

@@ -1,8 +1,9 @@
 """Orders changed functions by how much of a slowdown lies in them and in the unchanged code that they call."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import Generic, TypeVar
 
 from nightbench.model.profile import Profile, Yardstick
@@ -31,12 +32,12 @@ class MarkedProfile(Generic[Change]):
 
 
 def blamed(
-    base: MarkedProfile[Change], head: MarkedProfile[Change], new: Collection[Change], most: int
+    base: MarkedProfile[Change], head: MarkedProfile[Change], was_added_by: Callable[[Change, Change], bool], most: int
 ) -> list[Change]:
     """First those nearest to the growth, largest first. Then the other changed functions of their stacks, inside out.
 
     A harmless edit of `main` has all of the growth below it, so a stack counts for its innermost changed function.
-    A new function counts for the edited one that calls it: if code was only moved there, the two cancel out.
+    A new function counts for the changed caller that it `was_added_by`: if code was only moved there, the two cancel out.
     """
     yardstick = Yardstick(base.profile, head.profile)
 
@@ -46,7 +47,8 @@ def blamed(
         return sorted(found, key=lambda each: before.get(each, 0) - after[each])
 
     def nearest(changed: Sequence[Change]) -> Change:
-        return next((each for each in reversed(changed) if each not in new), changed[0])
+        inside_out = pairwise(reversed([each for each, _ in groupby(changed)]))
+        return next((each for each, caller in inside_out if not was_added_by(each, caller)), changed[0])
 
     def next_one_out(changed: Sequence[Change]) -> Change | None:
         rest = [each for each in changed if each not in listed]

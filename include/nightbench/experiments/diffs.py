@@ -15,33 +15,34 @@ _NAMED_TEXT = re.compile(
 )
 
 
-class _Hunk(NamedTuple):
-    line: int
-    """The head's first changed one."""
-    lines: list[str]
+class _Line(NamedTuple):
+    number: int
+    """On the head. For a removed line, that of the next one."""
+    sign: str
+    text: str
 
-    def mentions(self, names: Collection[str]) -> bool:
-        return any(word in names for each in self.lines if each[0] != " " for word in re.findall(r"\w+", each))
+    def names(self, callees: Collection[str]) -> bool:
+        return self.sign != " " and any(word in callees for word in re.findall(r"\w+", self.text))
+
+
+_Hunk = list[_Line]
 
 
 def short_diff(change: FunctionChange, callees: Collection[str], redact: Callable[[str], str]) -> tuple[int, str]:
     """The first changed line, and the diff. If it must be cut, the changes that name one of `callees` are kept."""
     hunks, room, kept = list(_hunks(change)), MOST_LINES, list[_Hunk]()
-    for hunk in sorted(hunks, key=lambda each: not each.mentions(callees)):
-        if len(hunk.lines) + 1 <= room or not kept:
-            kept.append(hunk._replace(lines=_around_a_callee(hunk.lines, callees, room - 1)))
-            room -= len(kept[-1].lines) + 1
-    kept.sort()
-    safe = {each: _safe(each[1:], redact) for hunk in kept for each in hunk.lines}
-    indent = min((len(each) - len(each.lstrip()) for each in safe.values() if each), default=0)
-    lines = [
-        _cut(each)
-        for hunk in kept
-        for each in (f"@@ line {hunk.line}", *(line[0] + safe[line][indent:] for line in hunk.lines))
-    ]
-    if left_out := _changed_in(hunks) - _changed_in(kept):
+    for hunk in sorted(hunks, key=lambda hunk: not any(each.names(callees) for each in hunk)):
+        if len(hunk) + 1 <= room or not kept:
+            kept.append([each._replace(text=_safe(each.text, redact)) for each in _cut_to(room - 1, hunk, callees)])
+            room -= len(kept[-1]) + 1
+    indent = min((_indent(each.text) for hunk in kept for each in hunk if each.text), default=0)
+    lines = []
+    for hunk in sorted(kept):
+        lines += [f"@@ line {_changed([hunk])[0].number}", *(_cut(each.sign + each.text[indent:]) for each in hunk)]
+    if left_out := len(_changed(hunks)) - len(_changed(kept)):
         lines.append(f"@@ and {left_out} more changed")
-    return kept[0].line if kept else min(change.head.definition.rows, default=0) + 1, "\n".join(lines)
+    first = min((each.number for each in _changed(kept)), default=min(change.head.definition.rows, default=0) + 1)
+    return first, "\n".join(lines)
 
 
 def _hunks(change: FunctionChange) -> Iterator[_Hunk]:
@@ -49,12 +50,12 @@ def _hunks(change: FunctionChange) -> Iterator[_Hunk]:
     (old_rows, old_keys), (new_rows, new_keys) = _code(change.base), _code(change.head)
     old, new = (each.file.lines if each else [] for each in (change.base, change.head))
     for group in SequenceMatcher(None, old_keys, new_keys).get_grouped_opcodes(_CONTEXT):
-        lines = []
+        hunk: _Hunk = []
         for kind, old_start, old_end, start, end in group:
-            lines += [f"-{old[row]}" for row in old_rows[old_start:old_end] if kind != "equal"]
-            lines += [(" " if kind == "equal" else "+") + new[row] for row in new_rows[start:end]]
-        first = next(start for kind, _, _, start, _ in group if kind != "equal")
-        yield _Hunk(new_rows[min(first, len(new_rows) - 1)] + 1 if new_rows else 1, lines)
+            here = (new_rows[start:] or new_rows[-1:] or [0])[0] + 1
+            hunk += [_Line(here, "-", old[row]) for row in old_rows[old_start:old_end] if kind != "equal"]
+            hunk += [_Line(row + 1, " " if kind == "equal" else "+", new[row]) for row in new_rows[start:end]]
+        yield hunk
 
 
 def _code(placed: Placed | None) -> tuple[list[int], list[tuple[object, ...]]]:
@@ -62,19 +63,24 @@ def _code(placed: Placed | None) -> tuple[list[int], list[tuple[object, ...]]]:
     if not placed:
         return [], []
     rows, lines, is_python = sorted(placed.definition.rows), placed.file.lines, placed.file.name.endswith(".py")
-    indents = {row: len(lines[row]) - len(lines[row].lstrip()) if is_python else 0 for row in rows}
+    indents = {row: _indent(lines[row]) if is_python else 0 for row in rows}
     return rows, [(indents[row], *placed.definition.rows[row]) for row in rows]
 
 
-def _around_a_callee(lines: list[str], callees: Collection[str], most: int) -> list[str]:
-    added = [place for place, each in enumerate(lines) if each[0] == "+"]
-    place = next((each for each in added if _Hunk(0, [lines[each]]).mentions(callees)), added[0] if added else 0)
-    start = max(0, min(place - most // 2, len(lines) - most))
-    return lines[start : start + most]
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
-def _changed_in(hunks: Collection[_Hunk]) -> int:
-    return sum(line[0] != " " for hunk in hunks for line in hunk.lines)
+def _cut_to(most: int, hunk: _Hunk, callees: Collection[str]) -> _Hunk:
+    """Around the added line that names a callee, or else the first added one."""
+    added = [place for place, each in enumerate(hunk) if each.sign == "+"]
+    place = next((each for each in added if hunk[each].names(callees)), added[0] if added else 0)
+    start = max(0, min(place - most // 2, len(hunk) - most))
+    return hunk[start : start + most]
+
+
+def _changed(hunks: Collection[_Hunk]) -> list[_Line]:
+    return [each for hunk in hunks for each in hunk if each.sign != " "]
 
 
 def _safe(line: str, redact: Callable[[str], str]) -> str:

@@ -39,7 +39,7 @@ def changed_lines(sides: Sequence[BuiltSubject], base: Profile, head: Profile) -
             unit=head.unit,
         )
 
-    found = blamed(before, after, new={each for each in changes.of_head.values() if not each.base}, most=MOST_FUNCTIONS)
+    found = blamed(before, after, FunctionChange.was_added_by, most=MOST_FUNCTIONS)
     return tuple(map(described, found))
 
 

@@ -27,6 +27,11 @@ class FunctionChange:
     """None for a new function."""
     head: Placed
 
+    def was_added_by(self, caller: "FunctionChange") -> bool:
+        """Whether it is new, and the caller names it or its class."""
+        names = {each.encode() for each in self.head.definition.path}
+        return not self.base and any(text in names for _, text in caller.head.definition.tokens)
+
 
 class Sources:
     """Those of one side."""
