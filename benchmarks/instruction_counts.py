@@ -1,6 +1,6 @@
 """Counts the instructions of a C program and of a Python benchmark, while other processes load every core.
 
-Each gets nights of unchanged code, and then one after a commit that adds 1% to its work. It takes about ten minutes.
+Each gets nights of unchanged code, and then one after a commit that adds 1% to its work. It takes about 20 minutes.
 """
 
 import argparse
@@ -26,7 +26,7 @@ PROGRAMS = {
     ),
 }
 BENCHMARK = "import tool\ndef time_work(): tool.work()\n"
-SETTINGS = 'analysis.budget = "4m"\n[suites.tool]\nrepo = "tool"\ninstructions = true\n'
+SETTINGS = '[suites.tool]\nrepo = "tool"\ninstructions = true\n'
 ONLY_COUNTS = '[[suites.tool.rules]]\nmatch = "*"\nmetric = "{}"\nignore = true\n'
 
 

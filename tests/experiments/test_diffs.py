@@ -7,11 +7,13 @@ import pytest
 
 from nightbench.analysis.blame import MarkedProfile, blamed
 from nightbench.experiments.diffs import LONGEST_LINE, MOST_LINES, short_diff
+from nightbench.experiments.explaining import _scaled
 from nightbench.harness.definitions import SourceFile
 from nightbench.harness.links import line_page
 from nightbench.harness.sources import FunctionChange, SourceChanges, Sources
+from nightbench.model.experiment import Comparison
 from nightbench.model.lines import ChangedLines
-from nightbench.model.profile import Profile
+from nightbench.model.profile import Profile, grown_frames
 from nightbench.report.comparison import _lines
 from tests.readers.samples import save
 
@@ -125,6 +127,12 @@ def test_a_function_that_is_cut_gives_the_first_line_shown(diff):
     assert diff("def f():\n  1\n", new, callees={"costly"}).startswith("@@ line 38\n+a38\n")
 
 
+def test_a_frame_finds_its_file_below_an_import_root_and_not_inside_a_package(changes):
+    old, new = ({"src/lib/__init__.py": "", "src/lib/pickle.py": f"def dump(): {n}\n"} for n in (1, 2))
+    for file, expected in (("lib/pickle.py", ["dump"]), ("pickle.py", [])):
+        assert list(changes(old, new, {f"dump ({file})": 100}, {f"dump ({file})": 900})) == expected
+
+
 def test_two_causes_come_before_their_edited_caller_largest_first(changes):
     old, new = ({"a.py": f"def main(): {n}\ndef f(): {n}\ndef g(): {n}\n"} for n in (1, 2))
     after = {"main (a.py);f (a.py)": 200, "main (a.py);g (a.py);h (json.py)": 600}
@@ -153,3 +161,12 @@ def test_a_long_diff_is_cut_around_the_call_that_grew_and_stays_text(diff):
 )
 def test_links(address, page):
     assert line_page(address, "c0", "x ).c", 7) == page
+
+
+@pytest.mark.parametrize(("metric", "unit"), [("time", "s"), ("instructions", "instructions")])
+def test_a_machine_at_half_speed_for_the_heads_profile_makes_no_other_frame_grow(metric, unit):
+    base = Profile(benchmark="b", process="p", rate=1000, calls=1, stacks={"steady": 1000}, covers=1)
+    head = base.but(stacks={"steady": 2000, "slow": 200})
+    figures = {"base": 1, "head": 1.1, "ratio": 1.1, "interval": None, "verdict": "worse", "rounds": 6}
+    (grown,) = grown_frames(*_scaled(base, head, Comparison(benchmark="b", metric=metric, unit=unit, **figures)))
+    assert (grown.frame, grown.head) == ("slow", pytest.approx(0.1))

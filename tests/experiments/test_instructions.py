@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import pytest
@@ -110,4 +109,4 @@ def test_the_kernels_counter_follows_a_command_and_leaves_its_starter_out():
     subprocess.run(["true"], check=True)
     assert 0 < of_commands.mark() <= own.mark() - before
     for each in (own, of_commands):
-        os.close(each.descriptor)
+        each.close()

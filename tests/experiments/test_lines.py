@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import nightbench
+from nightbench.experiments.lab import NightLab
 from tests.experiments.planted_code import LANGUAGES
 from tests.experiments.scripted import message
 from tests.programs import require
@@ -125,8 +126,6 @@ def test_an_explanation_that_is_cut_short_is_finished_the_next_night(waiting, mo
 
 
 def test_a_budget_that_ends_with_the_rounds_leaves_time_to_explain(waiting, monkeypatch):
-    from nightbench.experiments.lab import NightLab
-
     def after_the_budget(lab, *arguments, real=NightLab.with_culprits):
         vars(lab.bench.deadline)["seconds"] = lab.bench.deadline.spent
         return real(lab, *arguments)

@@ -37,7 +37,7 @@ def blamed(
     """First those nearest to the growth, largest first. Then the other changed functions of their stacks, inside out.
 
     A harmless edit of `main` has all of the growth below it, so a stack counts for its innermost changed function.
-    A new function counts for the changed caller that it `was_added_by`: if code was only moved there, the two cancel out.
+    A new function counts for the caller that it `was_added_by`: if code was only moved there, the two cancel out.
     """
     yardstick = Yardstick(base.profile, head.profile)
 

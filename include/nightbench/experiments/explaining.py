@@ -65,11 +65,7 @@ class Profiles:
         with enforced(self.deadline):
             sides = [each._replace(bench=replace(each.bench, deadline=self.deadline)) for each in make_sides()]
             base, head = self._sampled(sides, case, unit)
-        pairs = [
-            (_scaled(base[name], case.base, case), _scaled(head[name], case.head, case))
-            for name in base
-            if name in head
-        ]
+        pairs = [_scaled(base[name], head[name], case) for name in base if name in head]
         if not pairs:
             raise NightbenchError("no process was caught at work on both sides")
         old, new = max(pairs, key=lambda pair: sum(each.head - each.base for each in grown_frames(*pair)))
@@ -90,9 +86,12 @@ class Profiles:
         ]
 
 
-def _scaled(profile: Profile, measured: float, case: Comparison) -> Profile:
+def _scaled(base: Profile, head: Profile, case: Comparison) -> tuple[Profile, Profile]:
     """To what the rounds gave. The machine may have changed its speed between the two profiles."""
-    is_of_one_call = case.metric in (TIME.name, "allocated") and case.unit == profile.unit
-    if not (is_of_one_call and profile.covers and measured > 0):
-        return profile
-    return profile.but(rate=profile.samples / profile.calls / (measured * profile.covers))
+    is_counted = case.unit == INSTRUCTIONS.unit
+    is_the_same_measure = case.metric in (TIME.name, "allocated") and case.unit == base.unit
+    if not (base.covers and head.covers and case.base > 0 and case.head > 0 and (is_counted or is_the_same_measure)):
+        return base, head
+    before = base.total / base.covers if is_counted else case.base
+    after = before * case.head / case.base
+    return base.with_total(before * base.covers), head.with_total(after * head.covers)

@@ -16,7 +16,7 @@ import random
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -221,7 +221,8 @@ class Probe:
         if self.is_counting:
             folder = self.request["counter"]["valgrind"]
             counter = instruments.ValgrindCounter(folder) if folder else instruments.HardwareCounter()
-            return {"warmups": [], "samples": [instruments.count_call(call, counter)]}
+            with closing(counter):
+                return {"warmups": [], "samples": [instruments.count_call(call, counter)]}
         sampling = self.request["sampling"]
         turn = partial(self.turn, benchmark, place=place) if takes_turns else lambda step: None
         shared = Path(self.request["calls"], hashlib.sha256(ascii(benchmark).encode()).hexdigest())

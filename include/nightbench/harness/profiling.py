@@ -118,7 +118,7 @@ class Profiler:
         if not self.waits:
             return found
         # The pauses lengthen a call, threefold on a busy machine, so the samples give only its shares.
-        return found.but(rate=found.samples / (message["calls"] * message["call_seconds"]), covers=1)
+        return found.with_total(message["call_seconds"]).but(covers=1)
 
 
 def allocations_profile(benchmark: str, raw: str) -> Profile | Note:

@@ -43,7 +43,7 @@ class Sources:
     def file(self, name: str) -> SourceFile | None:
         """By the name in a frame, which lacks the folders above its import root."""
         if name not in self._read:
-            fitting = (each for each in self._by_last_part[PurePosixPath(name).name] if _ends_with(each[0], name))
+            fitting = (each for each in self._by_last_part[PurePosixPath(name).name] if _is_named(*each, name))
             shown, path = min(fitting, key=lambda each: len(each[0]), default=(name, None))
             is_readable = path and not path.is_symlink() and path.is_file() and path.stat().st_size <= LARGEST_SOURCE
             self._read[name] = SourceFile(shown, path.read_bytes()) if path and is_readable else None
@@ -77,8 +77,11 @@ class Sources:
         yield from self.contents.files.items()
 
 
-def _ends_with(path: str, name: str) -> bool:
-    return f"/{path}".endswith(f"/{name}")
+def _is_named(shown: str, path: Path, name: str) -> bool:
+    """The standard library's `pickle.py` is not that of a package."""
+    if not shown.endswith(f"/{name}"):
+        return shown == name
+    return not (path.parents[name.count("/")] / "__init__.py").exists()
 
 
 class SourceChanges:

@@ -78,6 +78,10 @@ class Profile(ProfileHeader):
         """Other profiles of memory hold all that a call allocates."""
         return self.unit == "B" and not self.covers
 
+    def with_total(self, total: float) -> Self:
+        """The same shares, of a call that takes so much."""
+        return self.but(rate=self.samples / self.calls / total)
+
     def plus(self, other: Self) -> Self:
         """Two recordings of the same work, as one."""
         stacks, calls = Counter(self.stacks) + Counter(other.stacks), self.calls + other.calls

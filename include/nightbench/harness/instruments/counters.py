@@ -9,6 +9,7 @@ import platform
 import struct
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 
 from .timing import TimedCall, no_preparation
@@ -43,6 +44,9 @@ class HardwareCounter:
     def count_at(self, mark: int) -> int:
         return mark
 
+    def close(self) -> None:
+        os.close(self.descriptor)
+
 
 class ValgrindCounter:
     """Cachegrind tells a count only when a process ends. A forked copy starts with its parent's, and so marks it."""
@@ -58,19 +62,17 @@ class ValgrindCounter:
         os.waitpid(mark, 0)
         return counted_in([self.folder / f"{mark}.out"])
 
+    def close(self) -> None:
+        """It holds nothing."""
+
 
 def has_hardware_counter() -> bool:
-    """Some virtual machines offer one that never counts."""
+    """Some virtual machines offer one that never counts. With two kinds of cores, it would count on one kind alone."""
     try:
-        counter = HardwareCounter()
+        with closing(HardwareCounter()) as counter:
+            return counter.mark() < counter.mark() and not Path("/sys/devices/cpu_atom").exists()
     except OSError:
         return False
-    try:
-        return counter.mark() < counter.mark()
-    except OSError:
-        return False
-    finally:
-        os.close(counter.descriptor)
 
 
 def counted_in(files: Iterable[Path]) -> int:

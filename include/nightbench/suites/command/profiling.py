@@ -44,9 +44,9 @@ def profile_python(run: ProfiledCommand) -> Profile | Note | None:
     below = (stack for is_below, stack in by_lineage(raw.read_text(errors="replace")) if is_below)
     if not (stacks := fold(_in_no_checkout("\n".join(filter(_PYTHON_CODE.search, below)), run), only_workload=False)):
         return None
+    sampled = Profile(benchmark=run.benchmark, process="command", rate=_RATE, calls=done["calls"], stacks=stacks)
     # Sampling slows a command, and misses the start of each process, so it gives only the shares of the time.
-    rate = sum(stacks.values()) / (done["calls"] * undisturbed)
-    found = Profile(benchmark=run.benchmark, process="command", rate=rate, calls=done["calls"], stacks=stacks)
+    found = sampled.with_total(undisturbed)
     return _without_the_tool(found, run) if settings.writes_results else found.but(covers=1)
 
 
