@@ -99,6 +99,7 @@ def test_a_night_explains_a_commands_time_with_frames_and_its_memory_with_alloca
     assert culprit.frames[0].frame == "dawdle (nightbench_toy.py)"
     assert culprit.allocations[0].frame == "hoard (nightbench_toy.py)"
     assert culprit.allocations[0].head - culprit.allocations[0].base == pytest.approx(70e6, rel=0.01)
-    assert "Allocated most: hoard" in ran.stdout
+    assert [(each.function, each.unit) for each in culprit.lines] == [("dawdle", "s"), ("hoard", "B")]
+    assert "Changed: hoard in nightbench_toy.py:5" in ran.stdout
     graph = Path(".nightbench/store/reports", finding.flame_graph).read_text()
     assert ("at the peak" in graph) == (finding.worst.series.metric.unit == "B")

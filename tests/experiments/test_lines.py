@@ -28,12 +28,25 @@ def test_the_planted_function_comes_first_among_twenty_harmless_edits(files, nam
 
     (culprit,) = found["culprits"]
     assert [each["function"] for each in culprit["lines"]] == ["planted", "middle", "outer"], found["unprofiled"]
+    assert [each["is_nearest"] for each in culprit["lines"]] == [True, False, False]
     first, source = culprit["lines"][0], (files.folder / language.file).read_text().splitlines()
     assert (first["file"], source[first["line"] - 1]) == (language.file, language.harmless)
     assert first["link"] == f"https://github.com/example/tool/blob/{commit}/{language.file}#L{first['line']}"
     assert any(each.startswith("+") and "50" in each for each in first["diff"].splitlines())
     assert first["head"] > 10 * first["base"]
     assert "planted" in Path(found["flame_graphs"][0]).read_text()
+
+
+def test_gos_allocations_lead_to_their_line(files):
+    require("go")
+    go = LANGUAGES["go"]
+    code = "package lib\nvar held []byte\nfunc outer(x uint32) uint32 {\n\theld = make([]byte, %d)\n\treturn x\n}\n"
+    rule = '[[suites.tool.rules]]\nmatch = "*"\nmetric = "time"\nignore = true'
+    files.declare(f"{go.settings.replace('-bench .', '-bench . -benchmem')}\n{rule}")
+    files.commit("The start", {go.file: code % 1024, **go.other_files})
+    files.commit("More room", {go.file: code % 8192})
+    (lines,) = files.compare(*COARSE, "--json")["culprits"][0]["lines"]
+    assert (lines["function"], lines["line"], lines["head"]) == ("outer", 4, pytest.approx(8192, rel=0.1))
 
 
 CALLER = """

@@ -33,8 +33,8 @@ class MarkedProfile(Generic[Change]):
 
 def blamed(
     base: MarkedProfile[Change], head: MarkedProfile[Change], was_added_by: Callable[[Change, Change], bool], most: int
-) -> list[Change]:
-    """First those nearest to the growth, largest first. Then the other changed functions of their stacks, inside out.
+) -> dict[Change, bool]:
+    """First those nearest to the growth, largest first, with True. Then the others of their stacks, inside out.
 
     A harmless edit of `main` has all of the growth below it, so a stack counts for its innermost changed function.
     A new function counts for the caller that it `was_added_by`: if code was only moved there, the two cancel out.
@@ -54,7 +54,7 @@ def blamed(
         rest = [each for each in changed if each not in listed]
         return rest[-1] if 0 < len(rest) < len(changed) else None
 
-    listed = grown(nearest)
+    listed = [*(first := grown(nearest))]
     while 0 < len(listed) < most and (more := grown(next_one_out)):
         listed += more
-    return listed[:most]
+    return {each: each in first for each in listed[:most]}

@@ -127,5 +127,5 @@ def _print_lines(found: "Sequence[ChangedLines]") -> None:
     from nightbench.report.lines import heading
 
     for each in found:
-        say(f"\nChanged: {heading(each)}")
+        say(f"\n{heading(each)}")
         say(indent("\n".join(filter(None, [each.link, each.diff])), "  "))

@@ -68,8 +68,8 @@ def _as_it_brings(trials: StepTrials, cause: TracedCause, whole: Comparison) -> 
     pairs = [(base, head) for case, base, head in values if case == whole.case and base and head]
     if len(pairs) < FEWEST_FOR_A_CHANGE:
         return whole
-    usual = median(base for base, _ in pairs)
-    return whole.but(base=usual, head=usual * median(head / base for base, head in pairs))
+    part = whole.but(head=whole.base * median(head / base for base, head in pairs))
+    return min(whole, part, key=lambda each: each.size)
 
 
 def with_profiles(bench: Bench, experiment: Experiment, profiles: Profiles) -> Experiment:

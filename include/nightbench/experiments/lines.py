@@ -25,7 +25,7 @@ def changed_lines(sides: Sequence[BuiltSubject], base: Profile, head: Profile) -
         return None
     before, after = MarkedProfile(base, changes.of_base), MarkedProfile(head, changes.of_head)
 
-    def described(change: FunctionChange) -> ChangedLines:
+    def described(change: FunctionChange, is_nearest: bool) -> ChangedLines:
         line, diff = short_diff(change, _grown_callees(change, before, after), sides[1].bench.context.redact)
         file, link = _in_its_repository(sides[1], change.head.file.name, line)
         return ChangedLines(
@@ -37,10 +37,11 @@ def changed_lines(sides: Sequence[BuiltSubject], base: Profile, head: Profile) -
             base=before.within(change),
             head=after.within(change),
             unit=head.unit,
+            is_nearest=is_nearest,
         )
 
     found = blamed(before, after, FunctionChange.was_added_by, most=MOST_FUNCTIONS)
-    return tuple(map(described, found))
+    return tuple(map(described, found, found.values()))
 
 
 def _grown_callees(

@@ -23,7 +23,7 @@ _PARAMETERS_OR_HASH = re.compile(
 )
 
 
-class Function(NamedTuple):
+class CompiledFunction(NamedTuple):
     program: str
     """The executable or library."""
     name: str
@@ -31,7 +31,7 @@ class Function(NamedTuple):
 
 
 class Site(NamedTuple):
-    function: Function
+    function: CompiledFunction
     address: int
 
 
@@ -44,7 +44,7 @@ class CallGraph:
     def read(self, lines: Iterable[str]) -> None:
         """Add one process."""
         names: dict[tuple[str, str], str] = {}
-        now, function, is_a_call = dict[str, str](), Function("", "", ""), False
+        now, function, is_a_call = dict[str, str](), CompiledFunction("", "", ""), False
         for line in lines:
             if line.startswith("0x"):
                 address, cost, *_ = *line.split(), "0"
@@ -58,14 +58,14 @@ class CallGraph:
                 table = key[-2:] if key[-2:] in ("ob", "fn") else "file"
                 now[key] = names.setdefault((table, number), text)
                 if key == "fn":
-                    function = Function(now.get("ob", ""), now["fn"], now.get("fl", "???"))
+                    function = CompiledFunction(now.get("ob", ""), now["fn"], now.get("fl", "???"))
 
     def stacks(self, workspace: Workspace, deadline: Deadline) -> Iterator[tuple[Frames, int]]:
         """Each function's own count is exact. It is shared among its callers by what their calls of it cost in all."""
         inlined = self._inlined(workspace, deadline)
 
-        def merged(costs: Counter[Site]) -> Counter[tuple[Function, tuple[tuple[str, str], ...]]]:
-            found = Counter[tuple[Function, tuple[tuple[str, str], ...]]]()
+        def merged(costs: Counter[Site]) -> Counter[tuple[CompiledFunction, tuple[tuple[str, str], ...]]]:
+            found = Counter[tuple[CompiledFunction, tuple[tuple[str, str], ...]]]()
             for site, cost in costs.items():
                 found[site.function, tuple(inlined.get(site) or [_frame(site.function)])] += cost
             return +found
@@ -117,7 +117,7 @@ def _looked_up(program: str, addresses: Collection[int], workspace: Workspace, d
     return found
 
 
-def _frame(function: Function) -> tuple[str, str]:
+def _frame(function: CompiledFunction) -> tuple[str, str]:
     has_source = function.file != "???" and not is_plumbing(function.program)
     return _plain(function.name), function.file if has_source else function.program
 

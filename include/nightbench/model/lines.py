@@ -19,3 +19,5 @@ class ChangedLines(Value):
     head: float
     """Spent in it and in all that it calls, in one call of the benchmark."""
     unit: ProfileUnit = "s"
+    is_nearest: bool = True
+    """False if it only shares a path with a changed function that is nearer to the growth."""

@@ -10,7 +10,7 @@ from nightbench.model.profile import FrameGrowth, StageChange, grown_frames, sta
 from nightbench.model.result import Table
 from nightbench.model.units import count, quantity
 from nightbench.report.bounds import FOOTPRINT_MISSED, SAME_CODE, TOO_NOISY, change_of, interval_of, verdict_of
-from nightbench.report.lines import IN_A_MESSAGE, growth, place, what_it_lacks
+from nightbench.report.lines import IN_A_MESSAGE, growth, lead, place, what_it_lacks
 from nightbench.report.wording import one_line, some
 
 _MOST_ROWS = 100
@@ -142,7 +142,7 @@ def markdown(experiment: Experiment) -> str:
 def _lines(lines: ChangedLines) -> str:
     where = f"[{_code(place(lines))}]({lines.link})" if lines.link else _code(place(lines))
     fence = _fence(lines.diff, 3)
-    return f"{_code(lines.function)} in {where}, {growth(lines)}\n\n{fence}diff\n{lines.diff}\n{fence}"
+    return f"{lead(lines)} {_code(lines.function)} in {where}, {growth(lines)}\n\n{fence}diff\n{lines.diff}\n{fence}"
 
 
 def _fence(text: str, least: int = 1) -> str:

@@ -9,6 +9,10 @@ IN_A_MESSAGE = 3
 """How many functions a mail or a comment shows."""
 
 
+def lead(lines: ChangedLines) -> str:
+    return "Changed:" if lines.is_nearest else "Also changed on its path:"
+
+
 def place(lines: ChangedLines) -> str:
     return f"{lines.file}:{lines.line}"
 
@@ -18,7 +22,7 @@ def growth(lines: ChangedLines) -> str:
 
 
 def heading(lines: ChangedLines) -> str:
-    return f"{lines.function} in {' '.join(place(lines).split())}, {growth(lines)}"
+    return f"{lead(lines)} {lines.function} in {' '.join(place(lines).split())}, {growth(lines)}"
 
 
 def what_it_lacks(pair: ProfilePair) -> str | None:
