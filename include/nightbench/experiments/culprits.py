@@ -34,10 +34,8 @@ def with_culprits(
     causes = (search := CauseSearch(Slowdowns(trials, notes, worse), base, head, were_built, recent)).causes()
 
     own_time = Deadline(ON_A_LATER_NIGHT if experiment.continues else OWN_TIME)
-    culprits, profiles = (
-        [e for e in experiment.culprits if e.breaks],
-        Profiles(known=experiment.profiles, deadline=own_time),
-    )
+    profiles = Profiles(known=experiment.profiles, deadline=own_time)
+    culprits = [each for each in experiment.culprits if each.breaks]
 
     def built(*pins: Pins) -> list[BuiltSubject]:
         return [replace(bench, deadline=own_time).built(each) for each in pins]

@@ -51,7 +51,7 @@ class Profiles:
                 self.cut_short += [each.case for each in cases if profile_unit(each.metric, each.unit) == unit]
             except StoreError:
                 raise
-            except NightbenchError as error:
+            except (NightbenchError, OSError) as error:
                 self.lacking[key] = str(error).rstrip(".")
         self.pairs += added
         return added

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from heapq import nlargest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ OPTIONS = ("--tool=callgrind", "--dump-instr=yes", "--dump-line=no", "--compress
 
 _SMALLEST_SHARE = 2e-4
 """Of the whole. Less than this is not split further among callers."""
-_MOST_ADDRESSES = 20_000
+_MOST_ADDRESSES = 40_000
 _NAMED = re.compile(r"(c?ob|c?f[nlie])=\((\d+)\)(?: (.*))?")
 _PARAMETERS_OR_HASH = re.compile(
     r"(?<!^)(?<!::)\((?!anonymous|below).*|::h[0-9a-f]{16}.*|(\.(part|isra|constprop|cold|llvm)(\.\d+)?)+$"
@@ -33,6 +34,10 @@ class CompiledFunction(NamedTuple):
 class Site(NamedTuple):
     function: CompiledFunction
     address: int
+
+
+_Named = tuple[CompiledFunction, tuple[tuple[str, str], ...]]
+"""A function, with its frame and those of the functions that were inlined at some place in it."""
 
 
 @dataclass
@@ -64,17 +69,18 @@ class CallGraph:
         """Each function's own count is exact. It is shared among its callers by what their calls of it cost in all."""
         inlined = self._inlined(workspace, deadline)
 
-        def merged(costs: Counter[Site]) -> Counter[tuple[CompiledFunction, tuple[tuple[str, str], ...]]]:
-            found = Counter[tuple[CompiledFunction, tuple[tuple[str, str], ...]]]()
+        def merged(costs: Counter[Site]) -> list[tuple[_Named, int]]:
+            """The costliest first."""
+            found = Counter[_Named]()
             for site, cost in costs.items():
                 found[site.function, tuple(inlined.get(site) or [_frame(site.function)])] += cost
-            return +found
+            return (+found).most_common()
 
         callers, least = {key: merged(each) for key, each in self.callers.items()}, self.own.total() * _SMALLEST_SHARE
-        waiting = [([function], frames, cost) for (function, frames), cost in merged(self.own).items()]
+        waiting = [([function], frames, cost) for (function, frames), cost in merged(self.own)]
         while waiting:
             chain, frames, cost = waiting.pop()
-            above = [each for each in callers.get(chain[-1][:2], Counter()).most_common() if each[0][0] not in chain]
+            above = [each for each in callers.get(chain[-1][:2], ()) if each[0][0] not in chain]
             if not above:
                 yield list(frames), cost
                 continue
@@ -86,9 +92,8 @@ class CallGraph:
     def _inlined(self, workspace: Workspace, deadline: Deadline) -> dict[Site, Frames]:
         """For the costliest places with debug information: their function, and those that were inlined there."""
         by_program: dict[str, list[Site]] = defaultdict(list)
-        for site, _ in sum(self.callers.values(), Counter()).most_common(_MOST_ADDRESSES) + self.own.most_common(
-            _MOST_ADDRESSES
-        ):
+        costs = (each for counts in (self.own, *self.callers.values()) for each in counts.items())
+        for site, _ in nlargest(_MOST_ADDRESSES, costs, key=lambda each: each[1]):
             if site.function.file != "???" and not is_plumbing(site.function.program):
                 by_program[site.function.program].append(site)
         found: dict[Site, Frames] = {}
