@@ -92,7 +92,7 @@ def test_a_night_explains_a_commands_time_with_frames_and_its_memory_with_alloca
     )
     index("nightbench_toy", "1.0", WORK % (0, 20_000_000))
     nightbench.run_suites("toy")
-    index("nightbench_toy", "1.1", WORK % (0.4, 90_000_000))
+    index("nightbench_toy", "1.1", WORK % (1, 90_000_000))
     ran = cli("run", "toy")
     (finding,) = nightbench.read_findings()
     (culprit,) = finding.culprits

@@ -163,6 +163,12 @@ def test_links(address, page):
     assert line_page(address, "c0", "x ).c", 7) == page
 
 
+def test_a_function_that_holds_the_whole_call_is_blamed_for_one_percent():
+    base = Profile(benchmark="b", process="p", rate=800, calls=1, stacks={"work;a": 400, "work;b": 400}, covers=1)
+    sides = (MarkedProfile(each, {"work": "work"}) for each in (base, base.with_total(1.01)))
+    assert blamed(*sides, lambda *_: False, most=5) == {"work": True}
+
+
 @pytest.mark.parametrize(("metric", "unit"), [("time", "s"), ("instructions", "instructions")])
 def test_a_machine_at_half_speed_for_the_heads_profile_makes_no_other_frame_grow(metric, unit):
     base = Profile(benchmark="b", process="p", rate=1000, calls=1, stacks={"steady": 1000}, covers=1)

@@ -121,12 +121,14 @@ class Yardstick:
     """Tells which differences between two profiles mean something."""
 
     def __init__(self, base: Profile, head: Profile) -> None:
-        self._steps = base.seconds_per_sample, head.seconds_per_sample
+        self._sides = [(each.seconds_per_sample, each.total if each.covers == 1 else math.inf) for each in (base, head)]
         self._whole, self._slowdown = min(base.total, head.total), max(0, head.total - base.total)
 
     def differ(self, before: float, after: float) -> bool:
         """By more than counts of samples do by chance, and by enough to matter."""
-        noise = math.sqrt(before * self._steps[0] + after * self._steps[1])
+        # Where the whole is known from a clock, only the shares are sampled, and one near 100% is almost exact.
+        sides = zip((before, after), self._sides, strict=True)
+        noise = math.sqrt(sum(amount * step * max(0, 1 - amount / whole) for amount, (step, whole) in sides))
         return abs(after - before) > max(_SIGMAS * noise, _LEAST_OF_THE_WHOLE * self._whole)
 
     def is_part_of_the_slowdown(self, before: float, after: float) -> bool:

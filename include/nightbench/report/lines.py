@@ -34,4 +34,4 @@ def what_it_lacks(pair: ProfilePair) -> str | None:
     if pair.lines is None:
         return "There are no lines to show: no frame of the profile has its source in the subject."
     what = "memory" if pair.head.unit == "B" else "time"
-    return f"No changed function lies where the {what} grew, among those whose source is in the subject."
+    return f"No changed function lies where the {what} grew, as far as the profile and the subject's source show."
