@@ -31,3 +31,11 @@ def test_what_sampling_explains_and_what_is_a_small_part_of_the_slowdown_are_not
 def test_two_recordings_add_up_to_their_mean_call():
     both = profile({"a": 100}, calls=1).plus(profile({"a": 50, "b": 50}, calls=3, rate=50))
     assert (both.stacks, both.total) == ({"a": 150, "b": 50}, pytest.approx(0.75))
+
+
+def test_frames_that_seem_to_shrink_show_that_a_busy_machines_samples_vary_more():
+    base = profile({f"f{n}": 40 for n in range(8)})
+    grown = {"f0": 85, "slow": 200}
+    for others, listed in ((40, ["slow", "f0"]), (20, ["slow"])):
+        head = profile({f"f{n}": others for n in range(8)} | grown)
+        assert [each.frame for each in grown_frames(base, head)] == listed

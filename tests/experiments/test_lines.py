@@ -27,8 +27,9 @@ def test_the_planted_function_comes_first_among_twenty_harmless_edits(files, nam
     found = files.compare(*COARSE, "--json")
 
     (culprit,) = found["culprits"]
-    assert [each["function"] for each in culprit["lines"]] == ["planted", "middle", "outer"], found["unprofiled"]
-    assert [each["is_nearest"] for each in culprit["lines"]] == [True, False, False]
+    listed = [(each["function"], each["is_nearest"]) for each in culprit["lines"]]
+    assert listed[:1] == [("planted", True)], found["unprofiled"]
+    assert ("middle", False) in listed
     first, source = culprit["lines"][0], (files.folder / language.file).read_text().splitlines()
     assert (first["file"], source[first["line"] - 1]) == (language.file, language.harmless)
     assert first["link"] == f"https://github.com/example/tool/blob/{commit}/{language.file}#L{first['line']}"

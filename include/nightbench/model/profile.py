@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from statistics import fmean
 from typing import Literal, Self
 
 from nightbench.model.document import Value
@@ -9,6 +10,8 @@ from nightbench.model.document import Value
 ProfileUnit = Literal["s", "B", "instructions"]
 
 _SIGMAS = 3
+_FEWEST_TO_SHOW_THE_NOISE, _MOST_EXTRA_NOISE = 5, 2
+"""It is limited, since frames may really have shrunk."""
 _LEAST_OF_THE_WHOLE, _LEAST_OF_THE_SLOWDOWN = 0.005, 0.05
 
 
@@ -123,13 +126,22 @@ class Yardstick:
     def __init__(self, base: Profile, head: Profile) -> None:
         self._sides = [(each.seconds_per_sample, each.total if each.covers == 1 else math.inf) for each in (base, head)]
         self._whole, self._slowdown = min(base.total, head.total), max(0, head.total - base.total)
+        # On a busy machine, a process that waits for a core gives the same sample many times. The frames that seem
+        # to have shrunk show how much more the counts then vary.
+        before, after = own_time(base), own_time(head)
+        shrunk = [(was, after.get(frame, 0)) for frame, was in before.items() if after.get(frame, 0) < was]
+        sigmas = [(was - now) / noise for was, now in shrunk if (noise := self._noise(was, now))]
+        seen = fmean(sigmas) * math.sqrt(math.pi / 2) if len(sigmas) >= _FEWEST_TO_SHOW_THE_NOISE else 1
+        self._sigmas = _SIGMAS * min(max(seen, 1), _MOST_EXTRA_NOISE)
 
     def differ(self, before: float, after: float) -> bool:
         """By more than counts of samples do by chance, and by enough to matter."""
-        # Where the whole is known from a clock, only the shares are sampled, and one near 100% is almost exact.
+        return abs(after - before) > max(self._sigmas * self._noise(before, after), _LEAST_OF_THE_WHOLE * self._whole)
+
+    def _noise(self, before: float, after: float) -> float:
+        """Where the whole is known from a clock, only the shares are sampled, and one near 100% is almost exact."""
         sides = zip((before, after), self._sides, strict=True)
-        noise = math.sqrt(sum(amount * step * max(0, 1 - amount / whole) for amount, (step, whole) in sides))
-        return abs(after - before) > max(_SIGMAS * noise, _LEAST_OF_THE_WHOLE * self._whole)
+        return math.sqrt(sum(amount * step * max(0, 1 - amount / whole) for amount, (step, whole) in sides))
 
     def is_part_of_the_slowdown(self, before: float, after: float) -> bool:
         return after - before > _LEAST_OF_THE_SLOWDOWN * self._slowdown and self.differ(before, after)
