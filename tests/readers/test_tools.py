@@ -154,7 +154,7 @@ def test_asvs_first_format(read):
     [
         ("cargo", "ns/iter", ("s", "lower", 2e-9)),
         ("go", "ns/op\t 16 B/op", ("s", "lower", 2e-9)),
-        ("pytest", "iter/sec", ("iter/s", "higher", 2)),
+        ("pytest", "iter/sec", ("s", "lower", 0.5)),
         ("jmh", "ops/ms", ("ops/s", "higher", 2000)),
         ("customBiggerIsBetter", "points", ("points", "higher", 2)),
         ("customSmallerIsBetter", "errors/s", ("errors/s", "lower", 2)),
@@ -164,7 +164,7 @@ def test_data_js_units_and_direction(read, tool, unit, expected):
     document = samples.github_action([2])
     entry = document["entries"]["Benchmark"][0]
     entry["tool"], entry["benches"][0]["unit"] = tool, unit
-    [found] = read(f"window.BENCHMARK_DATA = {json.dumps(document)};\n")[0].measurements
+    found = read(f"window.BENCHMARK_DATA = {json.dumps(document)};\n")[0].measurements[0]
     assert (found.metric.unit, found.metric.better, found.value) == expected
 
 

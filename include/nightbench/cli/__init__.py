@@ -20,6 +20,7 @@ COMMANDS = {
         "demo": "demo",
         "up": "up",
         "compare": "compare",
+        "comment": "comment",
         "profile": "profile",
         "sweep": "sweep",
     },

@@ -1,5 +1,6 @@
 """`nightbench compare`"""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
     from nightbench.model.experiment import Experiment
     from nightbench.model.lines import ChangedLines
 
+_SUITE = "A suite or a variant. Without it: this repository's benchmarks, in the working tree against HEAD."
 _SUBJECT = "A requirement, git URL or local path; it repeats. Or the path of an interpreter."
 _THE_SAME = "The same, for the side in question."
+_INTERRUPTED = 130
 
 
 def command(
-    suite: Annotated[str, typer.Argument(help="A suite or a variant, such as joblib.")],
+    suite: Annotated[str | None, typer.Argument(help=_SUITE)] = None,
     base: Annotated[list[str] | None, typer.Option(metavar="REQ", help=_SUBJECT)] = None,
     head: Annotated[list[str] | None, typer.Option(metavar="REQ", help=_THE_SAME)] = None,
     shared: Annotated[list[str] | None, typer.Option("--with", metavar="REQ", help="A requirement of both.")] = None,
@@ -32,7 +35,7 @@ def command(
     out: Annotated[Path | None, typer.Option(help="The folder for flame graphs.")] = None,
     as_json: AsJson = False,
     other: Annotated[str | None, typer.Argument(help="Another suite or variant, as the head.")] = None,
-    base_ref: Annotated[str | None, typer.Option(metavar="REF", help="A branch, tag or commit.")] = None,
+    base_ref: Annotated[str | None, typer.Option(metavar="REF", help="A branch, tag or commit, or WORKTREE.")] = None,
     head_ref: Annotated[str | None, typer.Option(metavar="REF", help=_THE_SAME)] = None,
     base_set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting; it repeats.")] = None,
     head_set: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help=_THE_SAME)] = None,
@@ -41,43 +44,59 @@ def command(
         bool, typer.Option("--strict", help="Exit with 1 if anything is undecided or one-sided.")
     ] = False,
 ) -> None:
-    """Compare two subjects, settings or suites in paired rounds, and find the cause of a slowdown."""
-    import json
-
-    from nightbench.experiments.compare import compare
-    from nightbench.model.profile import stage_changes
+    """Compare two commits, subjects, settings or suites in paired rounds, and find the cause of a slowdown."""
+    from nightbench.experiments.compare import Interrupted, compare
+    from nightbench.harness.working_tree import WORKING_TREE
+    from nightbench.operations.desk import suite_here
     from nightbench.operations.own_airflow import open_context
     from nightbench.report import comparison
 
     if as_json and markdown:
         raise InputError("Give --json or --markdown, not both")
-    context = open_context()
-    experiment = compare(
-        context,
-        suite,
-        base or (),
-        head or (),
-        other=other,
-        shared=shared or (),
-        base_ref=base_ref,
-        head_ref=head_ref,
-        base_set=base_set or (),
-        head_set=head_set or (),
-        preset=preset.value,
-        only=only or (),
-        budget=seconds("--budget", budget),
-        minimum_effect=minimum_effect,
-        find_cause=cause,
-    )
+    context, is_interrupted = None, False
+    try:
+        settings, name = (None, suite) if suite else suite_here(Path.cwd())
+        if not suite:
+            base_ref, head_ref = base_ref or (None if base else "HEAD"), head_ref or (None if head else WORKING_TREE)
+        context = open_context(settings)
+        experiment = compare(
+            context,
+            name,
+            base or (),
+            head or (),
+            other=other,
+            shared=shared or (),
+            base_ref=base_ref,
+            head_ref=head_ref,
+            base_set=base_set or (),
+            head_set=head_set or (),
+            preset=preset.value,
+            only=only or (),
+            budget=seconds("--budget", budget),
+            minimum_effect=minimum_effect,
+            find_cause=cause,
+            is_named=bool(suite),
+        )
+    except Interrupted as interrupted:
+        experiment, is_interrupted = interrupted.experiment, True
+    except (NightbenchError, OSError) as error:
+        if markdown:
+            say(comparison.markdown_of_an_error(context.explain(error) if context else str(error)).rstrip())
+        raise
+    assert context
     graphs = _draw(experiment, out or context.settings.home / "comparisons")
     if as_json:
-        stages = [each.model_dump() for pair in experiment.profiles for each in stage_changes(pair.base, pair.head)]
-        fields = experiment.model_dump(mode="json", exclude={"profiles"})
-        print(json.dumps(fields | {"flame_graphs": graphs, "stages": stages}, indent=2))
+        _print_json(experiment, graphs)
     elif markdown:
         say(comparison.markdown(experiment).rstrip())
     else:
         _print(experiment, graphs)
+    if is_interrupted:
+        raise typer.Exit(_INTERRUPTED)
+    _exit_by(experiment, strict)
+
+
+def _exit_by(experiment: "Experiment", strict: bool) -> None:
     if failures := experiment.failures:
         name, reason = next(iter(failures.items()))
         more = f" (and {count(len(failures) - 1, 'other benchmark')})" if len(failures) > 1 else ""
@@ -99,8 +118,17 @@ def _draw(experiment: "Experiment", folder: Path) -> list[str]:
     return [str(folder.absolute() / pair.file) for pair in experiment.profiles]
 
 
+def _print_json(experiment: "Experiment", graphs: list[str]) -> None:
+    from nightbench.model.profile import stage_changes
+
+    stages = [each.model_dump() for pair in experiment.profiles for each in stage_changes(pair.base, pair.head)]
+    fields = experiment.model_dump(mode="json", exclude={"profiles"})
+    print(json.dumps(fields | {"flame_graphs": graphs, "stages": stages}, indent=2))
+
+
 def _print(experiment: "Experiment", graphs: list[str]) -> None:
     from nightbench.report import comparison
+    from nightbench.report.wording import some
 
     for table in [comparison.verdicts_table(experiment.comparisons)] if experiment.comparisons else []:
         print_table(table.columns, table.rows)
@@ -119,6 +147,9 @@ def _print(experiment: "Experiment", graphs: list[str]) -> None:
         say(f"Flame graph: {Path(graph).as_uri()}")
     for note in (*comparison.caveats(experiment), *experiment.notes, *comparison.lacking_profiles(experiment)):
         say(f"Note: {note}")
+    for reason, names in comparison.failures_by_reason(experiment).items():
+        say(f"Failing on the head: {some(names)}: {reason}")
+    say(f"Result: {comparison.headline(experiment)}.")
 
 
 def _print_lines(found: "Sequence[ChangedLines]") -> None:

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def command(
-    suites: Annotated[list[str], typer.Argument(metavar="SUITE...", help="Built-in suites, or your own.")],
+    suites: Annotated[
+        list[str] | None, typer.Argument(metavar="[SUITE]...", help="By default, all that are enabled.")
+    ] = None,
     preset: PresetOption = PresetName.smoke,
     only: Only = None,
     store: Annotated[bool, typer.Option(help="With --no-store, only measure: nothing is stored or sent.")] = True,
@@ -33,10 +35,10 @@ def command(
 
     context = open_context()
     if not store:
-        for name in suites:
+        for name in suites or context.settings.enabled:
             _try(context, name, preset, only or [])
         return
-    finish(context, run_night(context, plan_run(context, preset.value, suites, only=only or ()), show_tables))
+    finish(context, run_night(context, plan_run(context, preset.value, suites or None, only=only or ()), show_tables))
 
 
 def _try(context: "Context", name: str, preset: PresetName, only: list[str]) -> None:

@@ -74,7 +74,7 @@ def read_all(
     paths: Sequence[Path], hints: Hints, placement: Placement, into: DiskList[Incoming] | None = None
 ) -> Sequence[Incoming]:
     """Everything in these files and folders, or an error that names each bad one. `into` keeps it out of memory."""
-    if placement.suite is not None and placement.suite != _suite_name(placement.suite):
+    if placement.suite is not None and any(each != _suite_name(each) for each in placement.suite.split(".", 1)):
         raise InputError(f"{placement.suite!r} can't name a suite; try {_suite_name(placement.suite)!r}")
     if placement.testbed is not None and not (placement.testbed.strip() and placement.testbed.isprintable()):
         raise InputError(f"{placement.testbed!a} can't name a testbed: give printable text")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from nightbench.experiments.by_ref import with_commands_by_ref
 from nightbench.experiments.comparison import SideBySide, compare_policy
 from nightbench.experiments.culprits import with_profiles
 from nightbench.experiments.explaining import Profiles
@@ -25,6 +26,13 @@ from nightbench.suites.contract import Selection, SubjectSettings
 from nightbench.suites.registry import FaultySettings
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM ended a comparison that had results."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+
+
 def compare(
     context: Context,
     suite: str,
@@ -42,8 +50,12 @@ def compare(
     budget: float | None = None,
     minimum_effect: float | None = None,
     find_cause: bool = True,
+    is_named: bool = True,
 ) -> Experiment:
-    """`base` and `head` are each a list of requirements, or one interpreter's path. `other` is the head's suite."""
+    """`base` and `head` are each a list of requirements, or one interpreter's path. `other` is the head's suite.
+
+    Without `is_named`, the commands that reproduce it leave the suite to be found in the repository.
+    """
     named = NamedSide("base", base, base_ref, base_set, shared), NamedSide("head", head, head_ref, head_set, shared)
     suites, analysis = [context.settings.suite(name) for name in (suite, other or suite)], context.settings.analysis
     if not other and not any(side.words for side in named):
@@ -60,20 +72,36 @@ def compare(
         policy = compare_policy(minimum_effect or analysis.minimum_effect)
         has_subjects = isinstance(new.bench.suite.settings, SubjectSettings)
         is_one_suite = has_subjects and measured_settings(old.bench.suite) == measured_settings(new.bench.suite)
-        # If the settings differ, the cause is in what the user chose, and there is nothing to bisect.
-        experiment = SideBySide(old, new, Selection(globs=tuple(only)), policy, began).run(find_cause and is_one_suite)
-        if not is_one_suite:
-            words = ["nightbench", "compare", suite, *filter(None, [other]), "--preset", preset]
-            words += [*named[0].words, *named[1].words, *(word for each in shared for word in ("--with", each))]
-            command = command_for(words, (each.case for each in experiment.worse or experiment.comparisons[:1]))
-            experiment = experiment.but(command=context.redact(command))
-        wants_stages = new.bench.suite.uses_spark and not experiment.profiles
-        if find_cause and (wants_stages or (experiment.worse and not is_one_suite)):
-            profiles = Profiles(deadline=Deadline(new.bench.suite.settings.timeout))
-            cases = sorted(experiment.worse or experiment.comparisons, key=lambda each: -each.size)
-            profiles.add("", lambda: sides, cases)
-            experiment = with_profiles(new.bench, experiment.but(unprofiled={}), profiles)
-    return experiment.but(base_suite=suite if other else None, seconds=time.monotonic() - start)
+        words = ["nightbench", "compare", *[suite] * is_named, *filter(None, [other]), "--preset", preset]
+        rest = [word for each in shared for word in ("--with", each)]
+
+        def finished(experiment: Experiment) -> Experiment:
+            if not is_one_suite:
+                cases = (each.case for each in experiment.worse or experiment.comparisons[:1])
+                command = command_for([*words, *named[0].words, *named[1].words, *rest], cases)
+                experiment = experiment.but(command=context.redact(command))
+            elif not (base or head or base_set or head_set) and (base_ref or head_ref):
+                experiment = with_commands_by_ref(experiment, sides, [*words, *rest])
+            return experiment.but(base_suite=suite if other else None, seconds=time.monotonic() - start)
+
+        side_by_side, experiment = SideBySide(old, new, Selection(globs=tuple(only)), policy, began), None
+        try:
+            # If the settings differ, the cause is in what the user chose, and there is nothing to bisect.
+            experiment = side_by_side.run(find_cause and is_one_suite)
+            wants_stages = new.bench.suite.uses_spark and not experiment.profiles
+            if find_cause and (wants_stages or (experiment.worse and not is_one_suite)):
+                experiment = _with_profiles_of(sides, experiment)
+        except KeyboardInterrupt:
+            if experiment := experiment or side_by_side.so_far():
+                raise Interrupted(finished(experiment)) from None
+            raise
+        return finished(experiment)
+
+
+def _with_profiles_of(sides: Sequence[BuiltSubject], experiment: Experiment) -> Experiment:
+    profiles = Profiles(deadline=Deadline(sides[1].bench.suite.settings.timeout))
+    profiles.add("", lambda: sides, sorted(experiment.worse or experiment.comparisons, key=lambda each: -each.size))
+    return with_profiles(sides[1].bench, experiment.but(unprofiled={}), profiles)
 
 
 def _built(side: NamedSide, bench: Bench) -> BuiltSubject:

@@ -1,6 +1,7 @@
 """The experiment of `compare`: it finds out which cases the two sides have, decides each, and traces what is worse."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,17 +22,22 @@ from nightbench.experiments.symptoms import StepTrials
 from nightbench.harness.caches import WillNotBuild
 from nightbench.measuring.jobs import BuiltSubject
 from nightbench.model.errors import NightbenchError, TimedOut
-from nightbench.model.experiment import Case, Comparison, Experiment, OneSided
+from nightbench.model.experiment import Case, Comparison, Experiment, OneSided, lines_of
 from nightbench.model.measurement import Metric
 from nightbench.model.reproduction import command_for
 from nightbench.model.result import Omission
 from nightbench.model.rounds import SIDES
 from nightbench.model.units import change, count
+from nightbench.report import comparison
+from nightbench.report.lines import heading
+from nightbench.report.wording import some
 from nightbench.suites.contract import Selection
 
 log = logging.getLogger(__name__)
 
 _MOST_ROUNDS = 220
+_PROGRESS_EVERY = 10
+"""In seconds."""
 
 
 def compare_policy(effect: float) -> Policy:
@@ -60,16 +66,19 @@ class SideBySide:
         self.pair = BenchPair(self.bench, [lambda: base, lambda: head], self.not_before, book=self.logbook.footprints)
         # Ready-made interpreters are more than their pins, so a search must not take these rounds for its own.
         self.pairing = Pairing(self.pair, (self.logbook if self.were_built else Logbook()).of(old.pins, new.pins))
-        self.notes: dict[str, Omission | None] = {}
-        """Each with the omission that it tells of, if any."""
+        self.notes: dict[str, None] = {}
+        self.omitted: dict[tuple[str, Omission], None] = {}
+        """Each with its side."""
         self.one_sided: dict[Case, OneSided] = {}
         self._explained: set[Case] = set()
+        self._told: set[object] = set()
+        self._next_progress = 0.0
 
     def run(self, find_cause: bool) -> Experiment:
         self._find_the_cases()
         with suppress(TimedOut):
             self.pairing.take_footprints([each for each in self.pairing.waiting if each.pairs])
-        driver = RoundDriver([self.pairing], self._after_each_round, self.before_each_round)
+        driver = RoundDriver([self.pairing], self._after_each_round, self.before_each_round, logs_changes=False)
         driver.run_and_explain(
             lambda: self.bench.deadline.remaining,
             lambda: find_cause and not self._symptoms() <= self._explained,
@@ -79,6 +88,13 @@ class SideBySide:
             rounds = max(len(each.pairs) for each in self.pairing.cases.values())
             self._note(f"The budget ran out after {count(rounds, 'round')}.")
             self._note(driver.overrun(self.bench.deadline.seconds))
+        return self._conclusion()
+
+    def so_far(self) -> Experiment | None:
+        """What is known after an interruption, if anything."""
+        if not (rounds := max((len(each.pairs) for each in self.pairing.cases.values()), default=0)):
+            return None
+        self._note(f"It was interrupted after {count(rounds, 'round')}.")
         return self._conclusion()
 
     def _find_the_cases(self) -> None:
@@ -101,7 +117,7 @@ class SideBySide:
         if not shared:
             only = [f"{each.benchmark} only on the {each.side}" for each in self.one_sided.values()][:4]
             nothing = ": ".join(filter(None, ["No benchmark that was asked for runs on both sides", ", ".join(only)]))
-            raise NightbenchError(next(iter(self.notes), nothing))
+            raise NightbenchError(next(iter(self._all_notes()), nothing))
         rounds = self.policy.most_rounds if self.bench.suite.repeatable else 1
         if rounds == 1:
             self._note("Measuring this suite again tells nothing new, so the changes have no verdict.")
@@ -137,11 +153,12 @@ class SideBySide:
                 f"The {obstacle.side} could not be built afresh, to be like the other. {obstacle.reason}"
             )
         for name, omissions in zip(SIDES, pairing.log.rounds[-1].omissions, strict=True):
-            for each in omissions:
-                self._note(f"{each.benchmark} did not run on the {name}: {each.reason}", each)
-        if pairing.cases and (rounds := len(pairing.log.rounds)) % 10 == 1:
-            decided, cases = len(pairing.cases) - len(pairing.waiting), count(len(pairing.cases), "comparison")
-            log.info("Round %d: %d of %s decided", rounds, decided, cases)
+            self.omitted |= {(name, each): None for each in omissions}
+        for found in (each for each in self._comparisons() if each.is_change):
+            self._tell((found.case, found.verdict), comparison.in_a_line(found))
+        if pairing.cases and time.monotonic() > self._next_progress:
+            self._next_progress = time.monotonic() + _PROGRESS_EVERY
+            log.info("After %s: %s", count(len(pairing.log.rounds), "round"), comparison.tally(self._comparisons()))
 
     def _comparisons(self) -> list[Comparison]:
         return [found for each in self.pairing.cases.values() if (found := self.pairing.comparison(each))]
@@ -167,6 +184,15 @@ class SideBySide:
         if new - broken.keys():
             worse = [each for each in self._comparisons() if each.verdict == "worse"]
             self.experiment = with_culprits(trials, self.experiment, worse, (self.base, self.head), self.were_built)
+        for culprit in self.experiment.culprits:
+            self._tell(culprit.step, f"Cause: {culprit}")
+        for each in lines_of(self.experiment.profiles):
+            self._tell((each.file, each.function), heading(each))
+
+    def _tell(self, subject: object, news: str) -> None:
+        if subject not in self._told:
+            self._told.add(subject)
+            log.info("%s", self.bench.context.redact(news))
 
     def _conclusion(self) -> Experiment:
         comparisons, broken, pairing = self._comparisons(), self.broken(), self.pairing
@@ -180,12 +206,12 @@ class SideBySide:
                 why = "".join(f" {found}." for found in pairing.toolchain_changes)
                 self._note(f"{case[0]} was at {change(earlier.ratio)} until both sides were built afresh.{why}")
         if not comparisons and not broken:
-            raise NightbenchError(next(iter(self.notes), "No benchmark that was asked for runs on both sides"))
+            raise NightbenchError(next(iter(self._all_notes()), "No benchmark that was asked for runs on both sides"))
         shown = [each.case for each in comparisons if each.verdict == "worse"] or [
             each.case for each in comparisons[:1]
         ]
         old, new = self.base.environment.subject, self.head.environment.subject
-        notes = [text for text, about in self.notes.items() if not (about and self._is_told_as_one_sided(about))]
+        notes = self._all_notes(but_for=lambda each: self._is_told_as_one_sided(each) or each.reason in broken.values())
         return self.experiment.but(
             comparisons=tuple(comparisons),
             one_sided=tuple(self.one_sided.values()),
@@ -205,8 +231,17 @@ class SideBySide:
         """Only where it can't be another benchmark's crash."""
         return next((each.reason for each in case.reasons.values() if self.bench.suite.fails_alone), None)
 
-    def _note(self, text: str | None, about: Omission | None = None) -> None:
-        self.notes |= {text: about} if text else {}
+    def _note(self, text: str | None) -> None:
+        self.notes |= {text: None} if text else {}
+
+    def _all_notes(self, but_for: Callable[[Omission], bool] = lambda _: False) -> list[str]:
+        """Benchmarks that did not run for one reason share a note."""
+        groups: dict[tuple[str, str], list[str]] = {}
+        for side, each in self.omitted:
+            if not but_for(each):
+                groups.setdefault((side, each.reason), []).append(each.benchmark)
+        omitted = (f"{some(names)} did not run on the {side}: {reason}" for (side, reason), names in groups.items())
+        return [*omitted, *self.notes]
 
 
 def _on_one_side(found: RoundValues) -> Mapping[Case, str]:

@@ -44,6 +44,7 @@ class RoundDriver:
     pace: Pace = field(default_factory=Pace)
     cut_short: tuple[SideName, float] | None = None
     """If the budget ended during a round: the side that had taken most of it, and its seconds."""
+    logs_changes: bool = True
     _remaining: Callable[[], float] = lambda: math.inf
     _spent: dict[int, float] = field(default_factory=dict)
     """The seconds that each case has taken, by its `id`."""
@@ -112,7 +113,7 @@ class RoundDriver:
             for each, seconds in zip(batch, shares, strict=True):
                 each.seconds = seconds
         for each, outcome in zip(batch, before, strict=True):
-            if each.outcome != outcome and each.outcome in ("worse", "better"):
+            if self.logs_changes and each.outcome != outcome and each.outcome in ("worse", "better"):
                 log.info("%s %s: %s after %s", *each.case, each.outcome, count(len(each.pairs), "round"))
 
     def _place(self, case: PairedCase) -> tuple[bool, float]:

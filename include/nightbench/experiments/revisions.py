@@ -1,10 +1,11 @@
 """The commits or releases that lie between two pins of one package or repository."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightbench.harness.commits import GitRequirement
 from nightbench.harness.releases import RELEASE_PIN, releases_between
+from nightbench.harness.working_tree import WORKING_TREE
 from nightbench.measuring.jobs import Bench
 from nightbench.model.errors import NightbenchError
 from nightbench.model.experiment import Commit
@@ -19,7 +20,7 @@ class Revision:
     release: str = ""
     yanked: bool = False
     edits: str = ""
-    """In words, for a step between a snapshot and the commit below it."""
+    """In words, for a step between uncommitted changes and the commit below them."""
     follows: str | None = None
     """The pin of its parent, if that is not the step before it: the base may lie in a branch that was merged later."""
 
@@ -68,5 +69,8 @@ def _commits_between(bench: Bench, base_pin: str, head_pin: str) -> list[Revisio
             return []
         raise NightbenchError(f"the base's commit is no ancestor of the head's{mirror.caveat}")
     parent = mirror.parent(commits[0].id)
-    first = Revision(pin(commits[0].id), commits[0], follows=pin(parent) if parent not in (old, "") else None)
-    return [first, *(Revision(pin(each.id), each) for each in commits[1:])]
+    first, *rest = (
+        Revision(pin(each.id), edits=each.title) if each.author == WORKING_TREE else Revision(pin(each.id), each)
+        for each in commits
+    )
+    return [replace(first, follows=pin(parent) if parent not in (old, "") else None), *rest]

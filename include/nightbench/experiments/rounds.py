@@ -1,5 +1,6 @@
 """Runs one round, in fresh processes."""
 
+import glob
 import heapq
 import random
 import statistics
@@ -13,11 +14,12 @@ from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment
 from nightbench.measuring.jobs import Bench
 from nightbench.model.errors import NightbenchError, TimedOut
-from nightbench.model.experiment import Case, Repeat, qualified, qualifier_of
+from nightbench.model.experiment import Case, Repeat, qualified, qualifier_of, unqualified
 from nightbench.model.measurement import TIME, Measurement
 from nightbench.model.result import Omission
 from nightbench.suites.contract import Answer, Selection, Turn
 from nightbench.suites.python_worker import NotTheSubject
+from nightbench.suites.rules import Rule, earlier_names, ruled
 
 REPEATS = 3
 _FEWEST_TURNS = 3
@@ -58,6 +60,7 @@ class Side:
         bench, cases = replace(self.bench, deadline=self.allowance), selection.exactly
         self.bench.deadline.check()
         asked = Selection() if self.known_as else selection if cases is None else Selection.of(cases)
+        asked = _with_earlier_names(asked, bench.suite.settings.rules)
         try:
             self.allowance.resume()
             job = bench.job(self.environment, selection=asked, brief=True, in_turns=in_turns)
@@ -101,6 +104,8 @@ class Side:
 
         A benchmark's parameters are in the name only where it has several sets of them, which may be on one side alone.
         """
+        asked = {unqualified(name) for name, _ in selection.exactly or ()}
+        self._rename(asked | {each.benchmark for each in others})
         here, there = (Counter((each.benchmark, each.metric.name) for each in side) for side in (self.measured, others))
         alone_there = {each.identity for each in others if there[each.benchmark, each.metric.name] == 1}
         self.found = {}
@@ -116,6 +121,24 @@ class Side:
                 self.found[full] = each
             elif plain in selection.exactly and (here[plain] == 1 or each.identity in alone_there):
                 self.found[plain] = each
+
+    def _rename(self, wanted: set[str]) -> None:
+        """Give the wanted names to the benchmarks that it has only under an earlier one."""
+        rules, own = self.bench.suite.settings.rules, {each.benchmark for each in self.measured}
+        new = {old: name for name in wanted - own for old in earlier_names(name, rules) if old not in wanted}
+        for place, each in enumerate(self.measured):
+            if each.benchmark in new:
+                self.measured[place] = ruled(each.but(benchmark=new[each.benchmark]), rules, hide_tails=False)
+
+
+def _with_earlier_names(asked: Selection, rules: Sequence[Rule]) -> Selection:
+    """As globs, since asking a side for exactly a benchmark that it does not have could cost it all the others."""
+    if asked.exactly is None:
+        globs = (each.was for each in rules if each.was and asked.globs)
+        return Selection(globs=(*asked.globs, *globs))
+    names = sorted({name for name, _ in asked.exactly})
+    earlier = [old for name in names for old in earlier_names(name, rules)]
+    return Selection(globs=tuple(map(glob.escape, [*names, *earlier]))) if earlier else asked
 
 
 def one_round(sides: Sequence[Side], selection: Selection) -> Sequence[Side]:
@@ -134,7 +157,7 @@ def one_round(sides: Sequence[Side], selection: Selection) -> Sequence[Side]:
         # Merging always resumes the side that is behind.
         for _ in heapq.merge(*running, key=progress):
             pass
-    for side, other in zip(sides, reversed(sides), strict=True):
+    for side, other in [*zip(sides, reversed(sides), strict=True)] * 2:  # the other's names may have changed
         side.name_cases(selection, other.measured)
     return sides
 

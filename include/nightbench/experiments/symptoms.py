@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from nightbench.harness.deadline import Deadline
 from nightbench.measuring.jobs import Bench, BuiltSubject
 from nightbench.model.experiment import Case, Comparison
 from nightbench.model.measurement import Metric
+from nightbench.report.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +73,8 @@ class StepTrials:
 class Symptoms(ABC):
     trials: StepTrials
     notes: list[str]
+    _skipped: dict[str, tuple[list[str], int]] = field(default_factory=dict, init=False)
+    """By their reason: the steps, and the place of their note."""
 
     verb = "slows down"
     adds_up = True
@@ -103,8 +107,15 @@ class Symptoms(ABC):
             omission = next(iter(asked[0].reasons.values()), None)
             trouble = pairing.obstacle or (omission if asked[0].misses else None)
             why = trouble.reason if trouble else pairing.disagreement or "its rounds could not tell."
-            self.notes.append(f"Skipped {what}: {why}")
+            self._skip(what, why)
         return answers
+
+    def _skip(self, what: str, why: str) -> None:
+        """Steps that are skipped for one reason share a note. A build's error names the commit and its folder."""
+        key = re.sub(r"[0-9a-f]{7,}|(?<=-)\w{8}\b|(?<=\.tmp)\w{6}", "", why)
+        steps, place = self._skipped.setdefault(key, ([], len(self.notes)))
+        steps += [what] if what not in steps else []
+        self.notes[place : place + 1] = [f"Skipped {some(steps, 3, '; ')}: {why}"]
 
 
 @dataclass

@@ -39,7 +39,7 @@ class Git:
     settings: Sequence[tuple[str, str]] = ()
     """They may hold secrets, so they reach git through its environment."""
     repository: str | None = None
-    """Either "." or ".git". Without it git searches upwards, and from a damaged mirror would find the user's."""
+    """Such as ".git". Without it git searches upwards, and from a damaged mirror would find the user's."""
 
     def __call__(self, *arguments: str | Path) -> str:
         """What it prints."""

@@ -19,6 +19,7 @@ from nightbench.harness.links import commit_page, line_page
 from nightbench.harness.locks import file_lock
 from nightbench.harness.processes import Workspace
 from nightbench.harness.toolchain import toolchain
+from nightbench.harness.working_tree import WORKING_TREE, commit_working_tree
 from nightbench.model.document import digest
 from nightbench.model.experiment import Commit
 from nightbench.model.redaction import with_login, without_login
@@ -60,6 +61,8 @@ class Mirror:
 
     def resolve(self, ref: str) -> str:
         """The commit that a branch, tag or revision stands for now."""
+        if ref == WORKING_TREE and self._clone:
+            return commit_working_tree(self._clone, self.resolve("HEAD"), self._git)
         if _FULL_ID.fullmatch(ref) and (known := self._commit_of(ref)):
             return known
         self._fetch(*(f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")))
@@ -106,7 +109,11 @@ class Mirror:
         return fitting[0] if len(fitting) == 1 else None
 
     def page_of(self, commit: str, path: str, line: int) -> str | None:
-        return line_page(self._public_address, commit, path, line)
+        return None if self.is_uncommitted(commit) else line_page(self._public_address, commit, path, line)
+
+    def is_uncommitted(self, commit: str) -> bool:
+        """Whether it is one that holds a working tree, and so exists nowhere else."""
+        return self._git.read("log", "-1", "--format=%an", commit) == WORKING_TREE
 
     @property
     def _public_address(self) -> str:

@@ -17,6 +17,7 @@ from nightbench.harness.locks import host_lock
 from nightbench.harness.processes import Workspace, workspace
 from nightbench.harness.repositories import CHECKOUT, Mirror
 from nightbench.harness.subjects import Subjects
+from nightbench.measuring.continuing import EarlierSeries
 from nightbench.measuring.parts import as_parts, real_value, stored_parts
 from nightbench.model.document import digest
 from nightbench.model.measurement import Measurement
@@ -48,6 +49,8 @@ class Bench:
     """What was built earlier is built afresh."""
     newest: Callable[[], Environment] | None = None
     """See `Job.newest`."""
+    earlier: EarlierSeries | None = None
+    """For measurements that become points."""
 
     @cached_property
     def subjects(self) -> Subjects:
@@ -140,7 +143,8 @@ class Bench:
     def as_point(self, found: Measurement) -> Measurement:
         """The measurement as a series holds it. Smoke figures get series of their own, if the preset sets the work."""
         is_apart = self.preset == "smoke" and self.suite.scales_with_preset
-        return found.but(parameters={**found.parameters, "preset": "smoke"}) if is_apart else found
+        found = found.but(parameters={**found.parameters, "preset": "smoke"}) if is_apart else found
+        return self.earlier.placed(found) if self.earlier else found
 
     def job(self, environment: Environment, **options: Any) -> Job:
         return Job(

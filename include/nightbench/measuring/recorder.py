@@ -36,6 +36,8 @@ class SuiteRecorder:
         self.journal.describe(circumstances.but(load=load.cores()))
         if not run.only and (rules := self.suite.settings.rules):
             self.journal.add(warnings=tuple(idle_rules(self.suite.name, rules, self.journal.result.measurements)))
+        if not run.only and self.bench.earlier:
+            self.journal.add(warnings=tuple(self.bench.earlier.warnings(self.journal.result.measurements)))
         try:
             self._drain(self.suite.profile(self.job))
         except Exception as error:

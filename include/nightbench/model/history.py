@@ -134,7 +134,9 @@ class History:
         series: dict[str, Series] = {}
         versions: dict[str, dict[str, str]] = {}
         for part in parts:
-            series |= part.series
+            # Results that are imported later must not take a continued series back to how it began.
+            new = part.series.items()
+            series |= {key: each for key, each in new if each.continues or not series.get(key, each).continues}
             versions |= part.versions
             for key, block in part.blocks.items():
                 held = blocks.get(key, block).origin

@@ -69,6 +69,8 @@ class Measurement(Value):
     target: Target = Target()
     repeated: bool = False
     """Shown again from input that an earlier run already recorded, so not a point of its series."""
+    continues: str | None = None
+    """The id of its series, if that began under another name or with fewer parameters."""
 
     @property
     def identity(self) -> str:

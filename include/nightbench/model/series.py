@@ -18,6 +18,8 @@ class Series(Value):
     version: int = 1
     testbed: str
     target: Target = Target()
+    continues: str | None = None
+    """Its id, if it began under another name or with fewer parameters."""
 
     @classmethod
     def of(cls, measurement: Measurement, suite: str, testbed: str) -> Self:
@@ -29,6 +31,7 @@ class Series(Value):
             version=measurement.version,
             testbed=testbed,
             target=measurement.target,
+            continues=measurement.continues,
         )
 
     @cached_property
@@ -43,6 +46,8 @@ class Series(Value):
 
 def series_id(what: Measurement | Series, suite: str, testbed: str) -> str:
     """The id of a measurement's series, in a fraction of the time that making the series takes."""
+    if what.continues:
+        return what.continues
     names = suite, what.benchmark, what.metric.name, what.metric.unit
     rest = what.version, testbed, what.target.name, what.target.label
     return _digest(names, tuple(what.parameters.items()), repr(what.parameters), rest)

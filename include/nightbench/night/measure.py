@@ -10,6 +10,7 @@ from nightbench.findings.needed import cache_limit
 from nightbench.findings.replay import current_ledger
 from nightbench.harness.deadline import Deadline, enforced
 from nightbench.harness.testbed import describe_testbed
+from nightbench.measuring.continuing import EarlierSeries
 from nightbench.measuring.jobs import Bench, alone_on_host
 from nightbench.measuring.recorder import SuiteRecorder
 from nightbench.measuring.spool import deliver_spooled, journalled
@@ -39,10 +40,12 @@ def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[
         journalled(context, _blank(context, run, name)) as journal,
     ):
         log.info("Measuring %s (%s)", name, run.preset)
-        bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout), deployment)
+        testbed = journal.result.testbed.name
+        earlier = EarlierSeries(history, name, testbed, suite.settings.rules)
+        bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout), deployment, earlier=earlier)
         try:
             with enforced(bench.deadline):
-                environment, testbed = bench.configured_subject(), journal.result.testbed.name
+                environment = bench.configured_subject()
                 if imported := history.imported_environment(name, testbed, environment.subject.python):
                     memory[IMPORTED_ENVIRONMENT] = imported
                 job = bench.job(

@@ -41,14 +41,15 @@ Checks = dict[str, Callable[[], str]]
 
 
 def diagnose(context: Context, space: Workspace, more: Checks) -> Iterator[Diagnosis]:
+    of_spark: Checks = {
+        "java": partial(_for_spark, partial(_java_obstacle, context), "install one, such as openjdk-17-jre-headless"),
+        "spark": partial(_for_spark, _spark_obstacle, "install nightbench with its `spark` extra"),
+    }
     checks: Checks = {
         "settings": partial(_settings, context),
         "store": partial(_store, context),
         **more,
-        "java": partial(
-            _for_spark, context, partial(_java_obstacle, context), "install one, such as openjdk-17-jre-headless"
-        ),
-        "spark": partial(_for_spark, context, _spark_obstacle, "install nightbench with its `spark` extra"),
+        **(of_spark if any(context.settings.suite(name).uses_spark for name in context.settings.enabled) else {}),
         "ptrace": partial(_ptrace, space),
         **{name: partial(_suite, context, space, name) for name in context.settings.enabled},
         "mail": partial(_mail, context),
@@ -79,9 +80,7 @@ def _store(context: Context) -> str:
     return found
 
 
-def _for_spark(context: Context, obstacle: Callable[[], str | None], remedy: str) -> str:
-    if not any(context.settings.suite(name).uses_spark for name in context.settings.enabled):
-        return "No enabled suite needs it"
+def _for_spark(obstacle: Callable[[], str | None], remedy: str) -> str:
     if found := obstacle():
         raise Caveat(f"{found}. Traces run on DuckDB until you {remedy}")
     return "It is installed, and new enough"

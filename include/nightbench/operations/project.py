@@ -3,6 +3,9 @@
 from pathlib import Path
 
 import nightbench
+from nightbench.model.errors import InputError
+
+SETTINGS, BACKFILL_DAG = Path("nightbench.toml"), Path("dags/trace_backfill.py")
 
 
 def template() -> Path:
@@ -17,3 +20,14 @@ def project_files() -> dict[Path, bytes]:
         path for pattern in ("nightbench.toml", "dags/*.py", "plugins/*.py") for path in sorted(root.glob(pattern))
     )
     return {path.relative_to(root): path.read_bytes() for path in paths}
+
+
+def has_traces(file: Path) -> bool:
+    """False only if these settings turn the trace job off, and name no cluster."""
+    from nightbench.settings import load_settings
+
+    try:
+        settings = load_settings({"NIGHTBENCH_CONFIG": str(file)})
+    except InputError:
+        return True
+    return bool(settings.clusters) or any(name.partition(".")[0] == "trace" for name in settings.enabled)

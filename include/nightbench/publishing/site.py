@@ -15,7 +15,7 @@ from nightbench.model.sweep import Sweep
 from nightbench.publishing.finding_archive import changed_finding_files
 from nightbench.publishing.nights import reported_nights
 from nightbench.report import site
-from nightbench.report.site_data import File, history_files
+from nightbench.report.site_data import File, data_path, history_files, tabs_file
 from nightbench.report.templating import CHART_LIBRARY, assets, chart_library
 from nightbench.store import keys
 from nightbench.store.index import load_history
@@ -35,7 +35,7 @@ def write_site(
     ledger, nights = current_ledger(store), reported_nights(store, newest)
     plans = (store.find_intact(entry.key, Sweep) for entry in store.objects.entries(keys.SWEEP_PLANS))
     write_files(store, history_files(history, set(ledger.excluded), filter(None, plans), change_points))
-    write_files(store, _fixed_files(store))
+    write_files(store, _fixed_files(store, history))
     latest = max((each.run for each in nights if not is_in_the_future(each.run)), default=None)
     is_latest = newest and newest.run == latest
     _write_findings(store, history, ledger, nights, newest if is_latest else None, from_every_night=series is None)
@@ -52,7 +52,8 @@ def findings_page(store: Store, *, triage: bool = False) -> bytes:
 def refresh_findings_page(store: Store) -> None:
     """After a decision. The nights' pages are not written again: they take each finding's state from a data file."""
     history = load_history(store, save=False)
-    if not any(store.objects.entries(f"{keys.REPORTS}data/")):  # the last report was an earlier version's
+    written = (each.key.removeprefix(keys.REPORTS) for each in store.objects.entries(f"{keys.REPORTS}data/"))
+    if all(each == data_path("tabs") for each in written):  # the last report was an earlier version's
         write_site(store, history)
     else:
         _write_findings(store, history, current_ledger(store), reported_nights(store))
@@ -77,14 +78,17 @@ def _write_findings(
     write_files(store, files)
 
 
-def _fixed_files(store: Store) -> Iterator[File]:
+def _fixed_files(store: Store, history: History) -> Iterator[File]:
     yield from assets().items()
     sizes = {entry.key: entry.size for entry in store.objects.entries(f"{keys.REPORTS}assets/")}
     if sizes.get(keys.REPORTS + CHART_LIBRARY) != len(chart_library()):
         yield CHART_LIBRARY, chart_library()
     yield from site.script_pages()
     yield "summary.schema.json", json.dumps(Summary.model_json_schema(mode="serialization"), indent=2).encode()
-    if not any(store.objects.entries(f"{keys.REPORTS}clusters/")):
+    pages = [each.key for each in store.objects.entries(f"{keys.REPORTS}clusters/")]
+    runs_traces = any(each.suite.partition(".")[0] == "trace" for each in history.origins)
+    yield tabs_file(clusters=runs_traces or len(pages) > 1)
+    if runs_traces and not pages:
         text = "`nightbench backfill` or the trace_backfill DAG fills this page."
         yield site.page(_CLUSTERS, "notice.html", title="No cluster has been backfilled yet", text=text)
 

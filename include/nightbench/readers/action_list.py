@@ -19,6 +19,6 @@ def read(document: list[Any], hints: Hints) -> list[ParsedRun]:
         if case.value is None:
             reading.omit(case.name, "it has no value", failed=True)
         else:
-            unit = unit_of(case.unit)
+            unit = unit_of(case.first_unit)
             reading.add(case.name, unit.metric(), [unit.convert(float(case.value))])
     return [reading]

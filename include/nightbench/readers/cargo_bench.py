@@ -9,12 +9,14 @@ from nightbench.readers.reading import Hints, ParsedRun
 from nightbench.readers.units import unit_of
 
 _NUMBER = r"\d[\d,]{0,40}(?:\.\d{1,20})?"
-_TEST = re.compile(r"test (?P<name>\S.{0,500}?) +\.\.\. ?(?P<rest>.*)")
-_BENCH = re.compile(rf"bench: +(?P<value>{_NUMBER}) (?P<unit>\S+)/iter")
+_TEST = re.compile(r"[.iF]*+test (?P<name>\S.{0,500}?) +\.\.\. ?(?P<rest>.*)")
+"""With `--quiet`, the line starts with a mark for each test that came before."""
+_FAILED_QUIETLY = re.compile(r"(?P<name>\S+) --- FAILED")
+_BENCH = re.compile(rf"bench: +(?P<value>{_NUMBER}) (?P<unit>\S+/\w+)")
 _CRITERION = re.compile(rf"time: +\[\S+ \S+ (?P<value>{_NUMBER}) (?P<unit>[^\s%]+) \S+ [^\s%]+\]$")
 _AS_JSON = r'"reason": ?"benchmark-complete"|"type": ?"bench"'
 _ANY = re.compile(
-    rf"bench: +{_NUMBER} \S+/iter \(\+/-|time: +(\x1b\[\d*m)*\[(\x1b\[\d*m)*{_NUMBER} |{_AS_JSON}|^test result: ",
+    rf"bench: +{_NUMBER} \S+/\w+ \(\+/-|time: +(\x1b\[\d*m)*\[(\x1b\[\d*m)*{_NUMBER} |{_AS_JSON}|^test result: ",
     re.MULTILINE,
 )
 
@@ -43,10 +45,15 @@ def read(text: str, hints: Hints) -> list[ParsedRun]:
     reading, started, above = ParsedRun("cargo-bench"), "", ""
 
     def add(name: str, value: str, unit: str) -> None:
-        reading.add(name, unit_of(unit).metric(), [unit_of(unit).convert(float(value.replace(",", "")))])
+        found = unit_of(unit.removesuffix("/iter"))
+        reading.add(name, found.metric(), [found.convert(float(value.replace(",", "")))])
 
     for line in lines_of(text):
-        if test := _TEST.fullmatch(line):
+        if failed := _FAILED_QUIETLY.fullmatch(line):
+            reading.omit(failed["name"], "it failed", failed=True)
+        elif test := _TEST.fullmatch(line):
+            if started and "bench:" in test["rest"]:
+                reading.omit(started, "it started, and gave no result", failed=True)
             started, line = test["name"], test["rest"]
             if line in ("FAILED", "ignored", "ok") or line.startswith("ignored,"):
                 if line == "FAILED":
@@ -55,6 +62,8 @@ def read(text: str, hints: Hints) -> list[ParsedRun]:
         if started and (bench := _BENCH.search(line)):  # what a benchmark prints comes between its name and its result
             add(started, bench["value"], bench["unit"])
             started = ""
+        elif _BENCH.search(line):
+            reading.note(f"A result was left out, since it follows no benchmark's name: {line.strip()[:100]!r}.")
         elif "time:" in line and (found := _CRITERION.search(line)):  # a long name has the line above to itself
             add(line[: found.start()].strip() or above, found["value"], found["unit"])
         above = line.strip() or above

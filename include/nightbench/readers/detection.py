@@ -1,5 +1,6 @@
 """Detects a file's format from its content, and reads it."""
 
+import glob
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -21,6 +22,16 @@ _UNKNOWN = f"it is in no known format ({', '.join(each.name for each in FORMATS)
 _JSON = re.compile(r"\s*(\{|\[\s*([\[\]{\"]|-?\d[\d.eE+-]*\s*,))")
 _SETTINGS_OF_TOOLS = ("asv.conf.json", "tsconfig.json")
 """They may hold comments, and would be taken for damaged results."""
+_DOTNET = "it is a CSV of BenchmarkDotNet, of which only the JSON is read: run it with `--exporters json`"
+_SIDE_TABLES = (
+    ({"method", "job", "mean"}, "{}-report*.json*", _DOTNET),
+    ({"target method", "measurement value"}, "{}-report*.json*", _DOTNET),
+    ({"sample measured value", "iteration count"}, "sample.json*", ""),  # Criterion
+    ({"command", "mean", "stddev", "median"}, "{}.json*", ""),  # hyperfine
+    ({"benchmark", "mode", "score"}, "{}.json*", ""),  # JMH
+    ({"name", "real time", "cpu time"}, "{}.json*", ""),  # Google Benchmark
+)
+"""Some of each one's columns, the glob of the JSON that it restates, and what to say if it is of no use alone."""
 
 
 def read_file(path: Path, hints: Hints, name: str = "") -> list[ParsedRun]:
@@ -55,8 +66,20 @@ def _read(path: Path, hints: Hints) -> Iterable[ParsedRun]:
             return _in_format(found, document, hints)
         raise Unreadable("it holds no results") if document == [] else NoKnownFormat(_UNKNOWN)
     if table := parse_table(text, hints):
-        return _from_table(table, path, hints)
+        return [] if _restates_a_result(table, path) else _from_table(table, path, hints)
     raise NoKnownFormat(_UNKNOWN)
+
+
+def _restates_a_result(table: Sheet, path: Path) -> bool:
+    """Whether it is a CSV that a tool writes beside its JSON, which holds more."""
+    for columns, results, remedy in _SIDE_TABLES:
+        if columns <= table.headings.keys():
+            stem = glob.escape(re.sub(r"-(report|measurements)$", "", path.name.partition(".csv")[0]))
+            if any(path.absolute().parent.glob(results.format(stem))):
+                return True
+            if remedy:
+                raise NoKnownFormat(remedy)
+    return False
 
 
 def _format_of(content: object) -> Format | None:
@@ -98,7 +121,10 @@ def _is_possible(found: Measurement, reading: ParsedRun) -> bool:
 
 def _from_table(table: Sheet, path: Path, hints: Hints) -> Iterator[ParsedRun]:
     runs = long_csv.runs if long_csv.recognises(table) else wide_csv.runs
-    return _not_empty(runs(table, Path(path.name.removesuffix(".gz")).stem, hints))
+    for reading in _not_empty(runs(table, Path(path.name.removesuffix(".gz")).stem, hints)):
+        if table.has_durations and runs is wide_csv.runs:
+            reading.note("The column `time` holds no dates, so it is read as a figure. Name its unit: `time (ns)`.")
+        yield reading
 
 
 def _not_empty(readings: Iterable[ParsedRun]) -> Iterator[ParsedRun]:

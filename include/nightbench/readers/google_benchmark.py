@@ -74,19 +74,24 @@ def read(document: dict[str, Any], hints: Hints) -> list[ParsedRun]:
     file = GoogleFile.model_validate(document)
     time = moment(file.context.date, hints) if file.context.date else None
     reading = ParsedRun("google-benchmark", time, measured_at=time)
+    add_entries(reading, file.benchmarks)
+    return [reading]
+
+
+def add_entries(reading: ParsedRun, entries: list[GoogleEntry]) -> None:
+    """Repetitions become samples, and the rows that are derived from them are left out."""
     cases: dict[tuple[str, int | None, int | None], dict[str, list[GoogleEntry]]] = {}
-    for entry in file.benchmarks:
+    for entry in entries:
         name, aggregate = entry.role()
         case = name, entry.family_index, entry.per_family_instance_index  # two families may have one name
         cases.setdefault(case, {}).setdefault(aggregate, []).append(entry)
     for (name, *_), kinds in cases.items():
         if "" not in kinds and "median" in kinds:
             reading.note("Some benchmarks have only aggregates, so the stated median stands in for their samples.")
-        if entries := kinds.get("") or kinds.get("median"):
-            _add(reading, name, entries)
+        if own := kinds.get("") or kinds.get("median"):
+            _add(reading, name, own)
         elif kinds.keys() - {"BigO", "RMS"}:
             reading.omit(name, "it has neither samples nor a median", failed=False)
-    return [reading]
 
 
 def _add(reading: ParsedRun, name: str, entries: list[GoogleEntry]) -> None:

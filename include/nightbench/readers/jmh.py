@@ -73,4 +73,6 @@ def _secondary(name: str, metric: JmhMetric) -> Metric:
     name = name.replace("·", "")  # before JMH 1.37, each starts with a dot
     if name == "gc.alloc.rate.norm":
         return ALLOCATED
-    return Metric(name=f"jmh {name}".strip(), unit=unit_of(metric.score_unit).name, alerts=False)
+    unit = unit_of(metric.score_unit)
+    is_work = unit.name == "ops/s"  # a member of a group, or a counter; a profiler's rates are of bytes
+    return unit.metric("higher" if is_work else "lower", f"jmh {name}".strip()).but(alerts=False)

@@ -52,6 +52,8 @@ class Hints:
     """The opposite of `higher`."""
     file: Path | None = None
     """Where it lies, for formats that keep a part of their results in other files."""
+    is_fresh: bool = False
+    """True if a command has just written it, so that a date in it is a recent one."""
 
     def direction(self, unit: str, *names: str) -> Direction | None:
         """Which way is better for a benchmark and its metric, if the options or the names tell."""

@@ -6,15 +6,15 @@ import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any
 
 from nightbench.readers import files, limits
 from nightbench.readers.dates import CLOCK, moments
-from nightbench.readers.numerals import holds_a_number
+from nightbench.readers.numerals import holds_a_number, is_missing
 from nightbench.readers.reading import Hints, Unreadable, tidy
 
 TIME_COLUMNS = ("timestamp", "datetime", "date time", "date", "time", "started", "created at")
@@ -69,11 +69,13 @@ class Sheet:
     delimiter: str = ","
     left_out: tuple[str, ...] = ()
     """The headings of columns that it had, and that were dropped."""
+    has_durations: bool = False
+    """Whether its column `time` says how long something took, and not when."""
 
     @cached_property
     def time_columns(self) -> list[str]:
         """One column, or a date and a time of day, or none."""
-        found = [name for name in TIME_COLUMNS if name in self.headings][:1]
+        found = [name for name in TIME_COLUMNS if name in self.headings and not self.has_durations][:1]
         split = found == ["date"] and "time" in self.headings and any(CLOCK.match(row["time"]) for row in self.rows)
         return [*found, "time"] if split else found
 
@@ -129,7 +131,22 @@ def parse_table(text: str, hints: Hints) -> Sheet | None:
                 yield _row(line, keys, cells)
 
     named = {key: _plain(heading) for key, heading in zip(keys, headings, strict=True) if key}
-    return Sheet(named, LazyRows(rows), delimiter)
+    sheet = Sheet(named, LazyRows(rows), delimiter)
+    return replace(sheet, has_durations=True) if not hints.timed and _has_durations(sheet, hints) else sheet
+
+
+def _has_durations(sheet: Sheet, hints: Hints) -> bool:
+    """Nanoseconds look like Unix times, but not like those of today."""
+    if sheet.time_columns != ["time"]:
+        return False
+    cells = {row["time"]: "" for row in sheet.rows if not is_missing(row["time"])}
+    if not cells or not all(re.fullmatch(r"\d+([.,]\d+)?(e[-+]?\d+)?", each, re.IGNORECASE) for each in cells):
+        return False
+    try:
+        newest = max(moments(cells, hints).values())
+    except Unreadable:
+        return True
+    return hints.is_fresh and datetime.now(UTC) - newest > timedelta(days=2)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -175,7 +192,11 @@ def _find_header(lines: list[str], hints: Hints) -> tuple[int, str] | None:
     if found := next(_above_numbers(lines), None):
         return found
     first = next((above for above, line in enumerate(lines) if re.match(r'\s*"?[^\W\d]', line)), None)
-    return None if hints.timed or first is None else (first, max(_DELIMITERS, key=lines[first].count))
+    if hints.timed or first is None:
+        return None
+    delimiter = max(_DELIMITERS, key=lines[first].count)
+    # The commas of a tool's own text, as in `join x 1,234,567 ops/sec`, make no header.
+    return None if re.search(r"\d,\d{3}\b", lines[first]) else (first, delimiter)
 
 
 def _above_numbers(lines: list[str]) -> Iterator[tuple[int, str]]:

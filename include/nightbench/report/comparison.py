@@ -15,6 +15,7 @@ from nightbench.report.wording import one_line, some
 
 _MOST_ROWS = 100
 """In each table of a comment, which GitHub refuses above 65,536 characters."""
+_LONGEST_ERROR = 6000
 _ORDER = ("worse", "better", "same", "cleared", "inconclusive")
 _STAGE_COLUMNS = {
     "seconds": ("task time", "s"),
@@ -40,6 +41,18 @@ def verdicts_table(comparisons: Iterable[Comparison]) -> Table:
     )
     columns = ("benchmark", "metric", "base", "head", "change", "interval", "rounds", "verdict")
     return Table(title="", columns=columns, rows=tuple(rows))
+
+
+def in_a_line(found: Comparison) -> str:
+    figures = f"{change_of(found)} ({interval_of(found)})"
+    return f"{found.verdict.capitalize()}: {found.benchmark} {found.metric}, {figures}"
+
+
+def failures_by_reason(experiment: Experiment) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, reason in experiment.failures.items():
+        groups.setdefault(reason, []).append(name)
+    return groups
 
 
 def stages_table(stages: Sequence[StageChange]) -> Table:
@@ -98,8 +111,8 @@ def caveats(experiment: Experiment) -> list[str]:
         since = f"Not compared, since {'it' if len(names) == 1 else 'they'} ran on the {side} only"
         why = f" The {'base' if side == 'head' else 'head'} says: {one_line(reason, 300)}" if reason else ""
         lines.append(f"{'New, and not compared' if is_new else since}: {some(list(names), 10)}.{why}")
-    missed = (one_line(each.benchmark, 120) for each in experiment.comparisons if each.footprint_missed)
-    lines += [f"{name}: {FOOTPRINT_MISSED}" for name in dict.fromkeys(missed)]
+    if missed := {one_line(each.benchmark, 120): None for each in experiment.comparisons if each.footprint_missed}:
+        lines.append(f"{some(list(missed))}: {FOOTPRINT_MISSED}")
     if noisy := sum(each.is_too_noisy for each in experiment.comparisons):
         lines.append(f"{count(noisy, 'comparison is', 'comparisons are')} too noisy to tell. {TOO_NOISY}.")
     return lines
@@ -118,16 +131,15 @@ def markdown(experiment: Experiment) -> str:
     )
     rest = [each for each in experiment.comparisons if not each.is_change]
     suites = " against ".join(map(_code, filter(None, [experiment.suite, experiment.base_suite])))
-    blocks = [f"### Benchmarks of {suites}: {_headline(experiment)}"]
-    failures = list(experiment.failures.items())[:10]
-    blocks += [
-        f"{_code(name)} runs on the base and fails on the head: {_code(reason, 600)}" for name, reason in failures
-    ]
+    blocks = [f"### Benchmarks of {suites}: {headline(experiment)}"]
+    for reason, names in list(failures_by_reason(experiment).items())[:10]:
+        fail = "runs on the base and fails" if len(names) == 1 else "run on the base and fail"
+        blocks.append(f"{some(list(map(_code, names)))} {fail} on the head: {_code(reason, 600)}")
     blocks += [_table(verdicts_table(changed), 2)] if changed else []
     for number, culprit in enumerate(experiment.culprits[:10]):
         link = f" ([the commit]({culprit.link}))" if culprit.link else ""
-        names = some([_code(name) for name in dict.fromkeys(name for name, _ in culprit.cases)])
-        blocks.append(f"**Cause** for {names}: {_code(str(culprit), 400)}{link}")
+        explained = some([_code(name) for name in dict.fromkeys(name for name, _ in culprit.cases)])
+        blocks.append(f"**Cause** for {explained}: {_code(str(culprit), 400)}{link}")
         blocks += map(_lines, culprit.lines[: IN_A_MESSAGE if number < IN_A_MESSAGE else 1])
         blocks += [_folded(table.columns[0].capitalize(), _table(table)) for table in tables_of(culprit)]
         blocks.append(f"Reproduce: {_code(culprit.command, 2000)}")
@@ -137,6 +149,13 @@ def markdown(experiment: Experiment) -> str:
     if notes := [*caveats(experiment), *experiment.notes, *lacking_profiles(experiment)][:10]:
         blocks.append("\n".join(f"- Note: {_code(note, 400)}" for note in notes))
     return "\n\n".join(blocks) + "\n"
+
+
+def markdown_of_an_error(reason: str) -> str:
+    """The comment for a comparison that could not be made."""
+    reason = reason if len(reason) <= _LONGEST_ERROR else f"{reason[:_LONGEST_ERROR]}…"
+    fence = _fence(reason, 3)
+    return f"### Benchmarks: nothing could be compared\n\n{fence}text\n{reason}\n{fence}\n"
 
 
 def _lines(lines: ChangedLines) -> str:
@@ -149,14 +168,20 @@ def _fence(text: str, least: int = 1) -> str:
     return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
 
 
-def _headline(experiment: Experiment) -> str:
-    verdicts = Counter(map(verdict_of, sorted(experiment.comparisons, key=lambda each: _ORDER.index(each.verdict))))
+def tally(comparisons: Iterable[Comparison]) -> str:
+    verdicts = Counter(map(verdict_of, sorted(comparisons, key=lambda each: _ORDER.index(each.verdict))))
     words = {"same": "the same", SAME_CODE: "with no changed code", "can't tell yet": "undecided"}
-    parts = [f"{len(experiment.failures)} failing"] if experiment.failures else []
-    parts += [
-        f"{n} {'with ' * verdict.startswith('no ')}{words.get(verdict, verdict)}" for verdict, n in verdicts.items()
+    return ", ".join(f"{n} {'with ' * each.startswith('no ')}{words.get(each, each)}" for each, n in verdicts.items())
+
+
+def headline(experiment: Experiment) -> str:
+    failing, one_sided = len(experiment.failures), len(experiment.one_sided)
+    parts = [
+        failing and f"{failing} failing",
+        tally(experiment.comparisons),
+        one_sided and f"{one_sided} on one side only",
     ]
-    return ", ".join(parts + ([f"{len(experiment.one_sided)} on one side only"] if experiment.one_sided else []))
+    return ", ".join(str(each) for each in parts if each)
 
 
 def _code(text: str, longest: int = 120) -> str:

@@ -35,6 +35,10 @@ def data_file(name: str, content: object) -> File:
     return data_path(name), _CALL + json.dumps([name, content], separators=(",", ":")).encode() + b");\n"
 
 
+def tabs_file(*, clusters: bool) -> File:
+    return data_file("tabs", {"clusters": clusters})
+
+
 def content_of(file: bytes) -> Any:
     """What `data_file` was given. Raises ValueError if the file is damaged."""
     _, content = json.loads(file.removeprefix(_CALL).removesuffix(b");\n"))

@@ -85,6 +85,11 @@ def sound_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     return _validate(Settings, kept, file, ()).model_copy(update={"file": file, "suites": suites})
 
 
+def with_suite(settings: Settings, name: str, table: Tree) -> Settings:
+    """With a suite that no file declares."""
+    return settings.model_copy(update={"suites": settings.suites | dict(_with_variants(name, table, None))})
+
+
 def _with_variants(name: str, table: object, file: Path | None) -> Iterator[tuple[str, SuiteSettings]]:
     """A suite's settings, then its variants'. A mistake in a variant fails that variant alone."""
     kind, variants = _section_type(name, table, file), table.pop("variants", {}) if isinstance(table, dict) else {}

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from nightbench.model.measurement import Direction, Measurement
 from nightbench.model.section import Section
@@ -48,9 +48,23 @@ class Rule(Section):
     limit: Annotated[Limit, BeforeValidator(_limit)] | None = None
     better: Direction | None = None
     ignore: bool | None = None
+    was: str | None = Field(default=None, min_length=1)
+    """The benchmark's earlier name. If both end with `*`, that stands for the same text in both."""
+
+    @model_validator(mode="after")
+    def _renames_one_to_one(self) -> Self:
+        if self.was and (self.was.endswith("*") != self.match.endswith("*") or self.was == self.match):
+            raise ValueError("`match` and `was` must be two whole names, or two beginnings that each end with *")
+        return self
+
+    def earlier_name(self, benchmark: str) -> str | None:
+        if self.was and self.was.endswith("*") and benchmark.startswith(self.match[:-1]):
+            return self.was[:-1] + benchmark.removeprefix(self.match[:-1])
+        return self.was if benchmark == self.match else None
 
     def matches(self, found: Measurement) -> bool:
         is_named = found.benchmark == self.match or fnmatchcase(found.benchmark, self.match)
+        is_named = is_named or bool(self.earlier_name(found.benchmark))  # there, brackets are no glob
         return is_named and (self.metric or found.metric.name).lower() == found.metric.name.lower()
 
     def limit_for(self, unit: str) -> float | None:
@@ -76,12 +90,21 @@ def ruled(found: Measurement, rules: Sequence[Rule], *, hide_tails: bool) -> Mea
     return found if metric is found.metric else found.but(metric=metric)
 
 
+def earlier_names(benchmark: str, rules: Sequence[Rule]) -> list[str]:
+    """The latest first. One that was renamed twice has a rule for each time."""
+    names = [benchmark]
+    for rule in reversed(rules):
+        names += filter(None, [rule.earlier_name(names[-1])])
+    return names[1:]
+
+
 def idle_rules(suite: str, rules: Sequence[Rule], measurements: Sequence[Measurement]) -> Iterator[str]:
     """A warning for each rule that does nothing."""
     for number, rule in enumerate(rules, 1):
         name = f"Rule {number} of {suite} ({rule.match!r}{f', {rule.metric}' if rule.metric else ''})"
         if not (matched := [each for each in measurements if rule.matches(each)]):
-            yield f"{name} matches nothing that was measured"
+            if not any(rule.match == other.was for other in rules):
+                yield f"{name} matches nothing that was measured"
         elif rule.limit and all(rule.limit_for(each.metric.unit) is None for each in matched):
             units = ", ".join(sorted({each.metric.unit or "no unit" for each in matched}))
             yield f"{name} has a limit in {rule.limit.unit}, but what it matches is in {units}"

@@ -16,6 +16,7 @@ from nightbench.experiments.sweep.points import lacks_points, store_points
 from nightbench.experiments.sweep.records import SweepRecords
 from nightbench.findings.needed import cache_limit
 from nightbench.harness.deadline import Deadline
+from nightbench.measuring.continuing import EarlierSeries
 from nightbench.measuring.jobs import Bench, alone_on_host
 from nightbench.model.experiment import Case
 from nightbench.model.sweep import Sweep, SweepRequest
@@ -41,8 +42,9 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
         records, batch, memory = SweepRecords(context, request), Deadline(seconds), dict[str, str]()
         deadline = Deadline(suite.settings.timeout)
         bench = Bench(context, suite, request.preset, space, deadline, memory=memory, one_sample=True)
-        bench = replace(bench, newest=cache(bench.configured_subject))
         history = load_history(context.store, save=False)
+        earlier = EarlierSeries(history, suite.name, records.testbed.name, suite.settings.rules)
+        bench = replace(bench, newest=cache(bench.configured_subject), earlier=earlier)
         if imported := history.imported_environment(
             suite.name, records.testbed.name, bench.subjects.wanted_python or python_version()
         ):

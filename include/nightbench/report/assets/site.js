@@ -44,6 +44,13 @@ async function loadData(name) {
 let statesLoading;
 const loadStates = () => (statesLoading ??= loadData("states"));
 
+/** Only some sites have this tab, and a night's pages are not written again when it comes. */
+async function addClustersTab() {
+  const [tabs, href] = [$('nav[aria-label="Site"]'), address("clusters/index.html")];
+  if (!tabs || $$("a", tabs).some((each) => each.href === href)) return;
+  if ((await loadData("tabs")).clusters) tabs.append(h("a", { href }, "Clusters"));
+}
+
 // The theme
 
 /** Airflow's choice wins over the system's: its page says it around a frame, and its storage in a tab of our own. */
@@ -203,6 +210,7 @@ leaveOldAddress();
 followTheme();
 addEventListener("DOMContentLoaded", () => {
   enhance();
+  addClustersTab().catch((error) => console.warn(error));
   reloadWhenChanged();
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && fitTables());

@@ -41,7 +41,7 @@ def read_command(settings: CommandSettings, job: Job, env: Mapping[str, str]) ->
         written = [path for path, stamp in _stamps(settings, target).items() if before.get(path) != stamp]
         if not written:
             raise failure or NightbenchError(f"The command ran, but wrote nothing to {settings.result or RESULT}")
-        hints, side_files = Hints(higher=settings.higher, lower=settings.lower, timed=False), []
+        hints, side_files = Hints(higher=settings.higher, lower=settings.lower, timed=False, is_fresh=True), []
         for path in written:
             try:
                 readings = read_file(path, hints, f"The command's {'result' if path == target else path}")

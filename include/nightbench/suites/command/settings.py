@@ -1,5 +1,6 @@
 """The section of a suite that is declared in nightbench.toml alone."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from nightbench.suites.project import CHECKOUT, ProjectSettings
 
 RESULT = "{result}"
 BENCHMARKS = "{benchmarks}"
+REGEX = "{benchmark_regex}"
 
 SAMPLES: dict[Preset, int] = {"smoke": 3, "nightly": 10, "full": 30}
 
@@ -35,11 +37,19 @@ def mentions(command: Command, placeholder: str) -> bool:
 
 def arguments(command: Command, result: Path, benchmarks: Sequence[str] = ()) -> list[str]:
     """The command's argument list, with the placeholders filled in. Each benchmark's name stays one argument."""
+    values = {RESULT: [str(result)], BENCHMARKS: benchmarks, REGEX: [_regex(benchmarks)]}
     if isinstance(command, str):
-        line = command.replace(RESULT, shlex.quote(str(result))).replace(BENCHMARKS, shlex.join(benchmarks))
-        return ["/bin/sh", "-c", line]
-    filled = (benchmarks if word == BENCHMARKS else [word.replace(RESULT, str(result))] for word in command)
+        return ["/bin/sh", "-c", re.sub("|".join(values), lambda found: shlex.join(values[found[0]]), command)]
+    within = f"{RESULT}|{REGEX}"
+    filled = (values.get(word, [re.sub(within, lambda found: values[found[0]][0], word)]) for word in command)
     return [word for words in filled for word in words]
+
+
+def _regex(benchmarks: Sequence[str]) -> str:
+    """It matches these names, or any if there are none. Go is asked by function, without the cores in the name."""
+    names = (found[1] if (found := re.fullmatch(r"(Benchmark\w*)(-\d+|/.*)", each)) else each for each in benchmarks)
+    escaped = [re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", each) for each in dict.fromkeys(names)]
+    return f"^({'|'.join(escaped)})$" if escaped else "."
 
 
 class CommandSettings(ProjectSettings):
@@ -88,6 +98,6 @@ class CommandSettings(ProjectSettings):
             raise ValueError("`brief_command` is for a command that writes results; this one is timed")
         if self.brief_command and mentions(self.brief_command, RESULT) != mentions(self.command, RESULT):
             raise ValueError(f"`brief_command` must write its results as `command` does, to {RESULT} or to `result`")
-        if mentions(self.command, BENCHMARKS):
-            raise ValueError(f"{BENCHMARKS} belongs in `brief_command`: a night measures everything")
+        for each in (each for each in (BENCHMARKS, REGEX) if mentions(self.command, each)):
+            raise ValueError(f"{each} belongs in `brief_command`: a night measures everything")
         return self

@@ -11,7 +11,7 @@ from nightbench.harness.contents import Contents
 from nightbench.model.errors import InputError
 from nightbench.model.result import Note
 from nightbench.suites.command.checkout import WORD_ENDS, checkout_digest
-from nightbench.suites.command.settings import BENCHMARKS, CommandSettings, mentions
+from nightbench.suites.command.settings import BENCHMARKS, REGEX, CommandSettings, mentions
 from nightbench.suites.command.timing import count_command, time_command
 from nightbench.suites.contract import Event, Job
 from nightbench.suites.project import ProjectSuite, commit_measured, variables_for
@@ -76,7 +76,7 @@ class CommandSuite(ProjectSuite[CommandSettings]):
 
     @property
     def measures_all(self) -> bool:
-        return not (self.settings.brief_command and mentions(self.settings.brief_command, BENCHMARKS))
+        return not any(mentions(self.settings.brief_command or "", each) for each in (BENCHMARKS, REGEX))
 
     def contents(self, job: Job) -> Contents:
         settings = self.settings.in_checkout(job.environment.checkout)

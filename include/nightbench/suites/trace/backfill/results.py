@@ -22,6 +22,7 @@ def failure_key(name: str) -> str:
 def write_comparison(store: Store, unfinished: Sequence[str] = ()) -> str:
     """Write the page from the store alone, and return its key. `unfinished` are clusters that gave no result."""
     from nightbench.report.clusters import ClusterComparison, comparison_files
+    from nightbench.report.site_data import tabs_file
     from nightbench.report.templating import assets
 
     results, failures = [], dict.fromkeys(unfinished, "Its task did not run to the end: see the logs in Airflow")
@@ -34,6 +35,7 @@ def write_comparison(store: Store, unfinished: Sequence[str] = ()) -> str:
         except Damaged as error:
             failures[name] = f"{error}. Backfill it again"
     files = comparison_files(ClusterComparison.of(results, failures))
-    for key, content in (assets() | {f"clusters/{file}": content for file, content in files.items()}).items():
+    pages = {f"clusters/{file}": content for file, content in files.items()}
+    for key, content in (*assets().items(), *pages.items(), tabs_file(clusters=True)):
         store.objects.write(keys.REPORTS + key, content)
     return PAGE
