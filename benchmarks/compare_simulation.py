@@ -61,6 +61,7 @@ class SimulatedRounds:
     noise: Noise
     ratios: Sequence[float]
     measures_all = True
+    gives_all_metrics = False
 
     def build(self, afresh: bool) -> Builds:
         return Builds()

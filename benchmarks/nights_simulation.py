@@ -149,6 +149,7 @@ class SimulatedPair:
     world: World
     runs: tuple[str, str]
     measures_all = False
+    gives_all_metrics = False
 
     def build(self, afresh: bool) -> Builds:
         self.world.spend(2 * BUILD)

@@ -106,6 +106,7 @@ class Recorded:
     """Gives each case its rounds from a list, and takes a second to start and one for each case."""
 
     measures_all = False
+    gives_all_metrics = False
 
     def __init__(self, rounds):
         self.rounds, self.asked = {case: iter(each) for case, each in rounds.items()}, []

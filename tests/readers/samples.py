@@ -69,3 +69,11 @@ def save(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def data_js(tool, benches, days=1):
+    entries = [
+        {"commit": {"id": f"{day:040}"}, "date": MILLISECONDS + day * 86_400_000, "tool": tool, "benches": benches}
+        for day in range(days)
+    ]
+    return f"window.BENCHMARK_DATA = {json.dumps({'entries': {'Benchmark': entries}})}"

@@ -1,6 +1,7 @@
 """`nightbench compare`"""
 
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,8 @@ from nightbench.model.units import count
 if TYPE_CHECKING:
     from nightbench.model.experiment import Experiment
     from nightbench.model.lines import ChangedLines
+
+log = logging.getLogger(__name__)
 
 _SUITE = "A suite or a variant. Without it: this repository's benchmarks, in the working tree against HEAD."
 _SUBJECT = "A requirement, git URL or local path; it repeats. Or the path of an interpreter."
@@ -57,6 +60,7 @@ def command(
     try:
         settings, name = (None, suite) if suite else suite_here(Path.cwd())
         if not suite:
+            log.info("Ctrl-C ends the comparison, and prints what is known by then")
             base_ref, head_ref = base_ref or (None if base else "HEAD"), head_ref or (None if head else WORKING_TREE)
         context = open_context(settings)
         experiment = compare(
@@ -90,7 +94,7 @@ def command(
     elif markdown:
         say(comparison.markdown(experiment).rstrip())
     else:
-        _print(experiment, graphs)
+        _print(experiment, graphs, briefly=not suite)
     if is_interrupted:
         raise typer.Exit(_INTERRUPTED)
     _exit_by(experiment, strict)
@@ -126,11 +130,16 @@ def _print_json(experiment: "Experiment", graphs: list[str]) -> None:
     print(json.dumps(fields | {"flame_graphs": graphs, "stages": stages}, indent=2))
 
 
-def _print(experiment: "Experiment", graphs: list[str]) -> None:
+def _print(experiment: "Experiment", graphs: list[str], briefly: bool) -> None:
+    """With `briefly`, the changes come last, next to their causes, and the same code is only counted."""
     from nightbench.report import comparison
     from nightbench.report.wording import some
 
-    for table in [comparison.verdicts_table(experiment.comparisons)] if experiment.comparisons else []:
+    rows = list(experiment.comparisons)
+    if briefly:
+        rows = [each for each in rows if each.basis != "same code"]
+        rows.sort(key=lambda each: (each.verdict == "worse", each.is_change))
+    for table in [comparison.verdicts_table(rows)] if rows else []:
         print_table(table.columns, table.rows)
     for culprit in experiment.culprits:
         say(f"Cause{' of the failure' if culprit.breaks else ''}: {culprit}")

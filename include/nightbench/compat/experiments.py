@@ -233,6 +233,7 @@ class _PairInALab:
     lab: Lab
     origins: Sequence[Origin]
     measures_all = False
+    gives_all_metrics = False
 
     def build(self, afresh: bool) -> Builds | Obstacle:
         for side, origin in zip(SIDES, self.origins, strict=True):

@@ -25,6 +25,8 @@ from nightbench.settings.context import Context
 from nightbench.suites.contract import Selection, SubjectSettings
 from nightbench.suites.registry import FaultySettings
 
+_ONE_COMMIT = "Both sides are the same commit. To measure committed work, give its start, as in `--base-ref main`."
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM ended a comparison that had results."""
@@ -82,6 +84,8 @@ def compare(
                 experiment = experiment.but(command=context.redact(command))
             elif not (base or head or base_set or head_set) and (base_ref or head_ref):
                 experiment = with_commands_by_ref(experiment, sides, [*words, *rest])
+                if not is_named and old.environment.subject.pins == new.environment.subject.pins:
+                    experiment = experiment.but(notes=(*experiment.notes, _ONE_COMMIT))
             return experiment.but(base_suite=suite if other else None, seconds=time.monotonic() - start)
 
         side_by_side, experiment = SideBySide(old, new, Selection(globs=tuple(only)), policy, began), None

@@ -75,6 +75,7 @@ class SideBySide:
         self._next_progress = 0.0
 
     def run(self, find_cause: bool) -> Experiment:
+        log.info("Running each benchmark once on both sides")
         self._find_the_cases()
         with suppress(TimedOut):
             self.pairing.take_footprints([each for each in self.pairing.waiting if each.pairs])

@@ -102,6 +102,9 @@ class RoundDriver:
             work = _WORK_FOR_THE_LIKELY if first.odds > _LIKELY else _WORK_FOR_THE_REST
             # A crash takes the rest of its round along. So after one, measure fewer cases in a round.
             batch = batch[: max(1, self.pace.how_many((each.seconds for each in batch), work) >> 2 * len(first.misses))]
+        if pairing.pair.gives_all_metrics:
+            names = {each.case[0] for each in batch}
+            batch = [case for case, its in waiting if its is pairing and case.case[0] in names]
         cases, before = [each.case for each in batch], [each.outcome for each in batch]
         if not (found := pairing.measure(Selection(exactly=frozenset(cases)))):
             return

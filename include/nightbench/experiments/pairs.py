@@ -46,6 +46,10 @@ class SubjectPair(Protocol):
     def measures_all(self) -> bool:
         """Whether a round costs the same whichever cases it asks for."""
 
+    @property
+    def gives_all_metrics(self) -> bool:
+        """Whether a round that measures one of a benchmark's cases gives its others too."""
+
     def build(self, afresh: bool) -> Builds | Obstacle:
         """Build both sides, or take them from the cache. With `afresh`, they come out alike."""
 
@@ -82,6 +86,10 @@ class BenchPair:
     @property
     def measures_all(self) -> bool:
         return self.bench.suite.measures_all
+
+    @property
+    def gives_all_metrics(self) -> bool:
+        return self.bench.suite.gives_all_metrics
 
     def build(self, afresh: bool) -> Builds | Obstacle:
         for name, make in reversed([*zip(SIDES, self.makers, strict=True)]):

@@ -321,6 +321,11 @@ class Suite(ABC, Generic[S]):
         """Whether a round takes as long whichever of its cases are asked for. If not, the rounds' times will tell."""
         return False
 
+    @property
+    def gives_all_metrics(self) -> bool:
+        """Whether measuring one metric of a benchmark gives its others at no cost."""
+        return False
+
     def has_subject(self, job: Job) -> bool:
         """Whether all that it measures is in the subject, and none of it on a server."""
         return isinstance(self.settings, SubjectSettings)

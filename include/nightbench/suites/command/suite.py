@@ -78,6 +78,10 @@ class CommandSuite(ProjectSuite[CommandSettings]):
     def measures_all(self) -> bool:
         return not any(mentions(self.settings.brief_command or "", each) for each in (BENCHMARKS, REGEX))
 
+    @property
+    def gives_all_metrics(self) -> bool:
+        return self.settings.writes_results
+
     def contents(self, job: Job) -> Contents:
         settings = self.settings.in_checkout(job.environment.checkout)
         commands = [settings.command, settings.brief_command or "", *settings.env.values()]
