@@ -16,7 +16,7 @@ MILESTONES = ("Worse:", "Cause:", "Changed:", "Result:")
 def compare(program: Path, clone: Path, longest: float) -> None:
     with tempfile.TemporaryDirectory() as home:
         start, left = time.monotonic(), list(MILESTONES)
-        command = [program, "compare", "--budget", f"{longest:.0f}s"]
+        command = [str(program), "compare", "--budget", f"{longest:.0f}s"]
         with subprocess.Popen(
             command,
             cwd=clone,

@@ -38,7 +38,8 @@ GO = {
 CRATE = {
     "Cargo.toml": '[package]\nname = "mylib"\nversion = "0.1.0"\nedition = "2021"\n',
     "src/lib.rs": "pub fn work() { for n in 0..COST * 1000 { std::hint::black_box(n); } }\n",
-    "benches/all.rs": "#![feature(test)]\nextern crate test;\n#[bench]\nfn work(b: &mut test::Bencher) { b.iter(mylib::work) }\n",
+    "benches/all.rs": "#![feature(test)]\nextern crate test;\n"
+    "#[bench]\nfn work(b: &mut test::Bencher) { b.iter(mylib::work) }\n",
 }
 
 
@@ -85,7 +86,7 @@ def test_an_uncommitted_slowdown_is_found_and_the_repository_stays_as_it_is(
     ran = cli("compare", "--json", "--minimum-effect", "0.5", *["--no-cause"] * (not function))
     assert ran.returncode == 3, ran.stderr
     found = json.loads(ran.stdout)
-    [worse] = [each["benchmark"] for each in found["comparisons"] if each["verdict"] == "worse"]
+    [worse] = {each["benchmark"] for each in found["comparisons"] if each["verdict"] == "worse"}
     assert worse.startswith(name)
     assert f"Worse: {name}" in ran.stderr
     assert found["command"].endswith(f"--base-ref {made.first} --head-ref WORKTREE")
@@ -96,7 +97,7 @@ def test_an_uncommitted_slowdown_is_found_and_the_repository_stays_as_it_is(
     assert files_of(made.folder) == before
 
 
-SIZES = '[suites.sizes]\nrepo = "."\ncommand = "(echo bytes; cat *.dat | wc -c) > {result}"\n'
+SIZES = '[suites.sizes]\nrepo = "."\ncommand = "(echo bytes; cat ./*.dat | wc -c) > {result}"\n'
 
 
 def test_the_working_tree_holds_new_staged_and_deleted_files_but_no_ignored_ones(cli, project):
@@ -169,7 +170,8 @@ def test_several_kinds_or_none_say_what_to_write(cli, project, tmp_path):
 
 def test_init_finds_criterions_targets_and_pytests_requirements(cli, project):
     manifest = '[package]\n[[bench]]\nname = "fast"\npath = "b/x.rs"\nharness = false\n'
-    groups = '[project.optional-dependencies]\ntest = ["a"]\n[dependency-groups]\nbench = ["b", {include-group = "c"}]\nc = ["d"]'
+    groups = '[project.optional-dependencies]\ntest = ["a"]\n'
+    groups += '[dependency-groups]\nbench = ["b", {include-group = "c"}]\nc = ["d"]'
     files = {"Cargo.toml": "[workspace]", "one/Cargo.toml": manifest, "one/b/x.rs": "criterion_main!(all);"}
     files |= {"py/pyproject.toml": groups, "py/bench/test_a.py": "pytestmark = pytest.mark.benchmark"}
     project(files | {"py/bench/requirements.txt": "-e .\ne>=1  # why\n"})
