@@ -231,6 +231,12 @@ def test_changes_in_imported_history_send_no_alert(nights, slow_imports):
     assert nights.only.state == "confirmed"
 
 
+def test_a_step_from_imported_figures_says_that_they_were_imported(nights):
+    nights.many(20, trigger="import")
+    nights.many(2, levels={"a": 2})
+    assert list(map(str, nights.only.changes)) == ["figures imported → measured here"]
+
+
 def test_a_modest_regression_that_is_fixed_the_next_day_resolves(nights):
     nights.many(30, sigma=0.03)
     nights.night({"a": 1.16}, compared({"a": 1.15}, culprit=("lib", "1", "2")), versions=NEW)

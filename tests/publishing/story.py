@@ -85,7 +85,6 @@ def every_page(story):
         f"series/index.html?s={story.series[HOSTILE]},{story.series['load']}": "#details td",
         "changes.html": "td",
         "compare.html": "#list td",
-        "clusters/index.html": "h1",
     }
 
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from nightbench.report.site import page as drawn_page
 from nightbench.settings import load_settings
 from nightbench.settings.context import Context
+from nightbench.suites.trace.backfill.results import write_comparison
 from tests.browser import faults, open_page
 from tests.experiments.test_sweep import Tool
 from tests.publishing.story import HOSTILE, every_page, tell
@@ -58,6 +59,17 @@ def rows(page, inside="#list"):
     return page.locator(f"{inside} tr:has(td)")
 
 
+def test_the_clusters_tab_comes_with_the_first_backfill_also_on_earlier_nights(story, page):
+    visit(page, f"{story.summary.run}/index.html")
+    page.evaluate("addClustersTab()")
+    assert "Clusters" not in page.inner_text("nav")
+    write_comparison(Context.open().store)
+    page.reload()
+    page.click("nav >> text=Clusters")
+    expect(page.locator("nav [aria-current]")).to_have_text("Clusters")
+    assert faults(page) == []
+
+
 @pytest.mark.parametrize(("viewport", "scheme"), [(PHONE, "dark"), ({"width": 1280, "height": 800}, "light")])
 def test_every_page_fits_is_accessible_and_loads_nothing_from_elsewhere(story, viewport, scheme):
     with open_page(viewport=viewport, color_scheme=scheme) as (page, errors):
@@ -66,7 +78,7 @@ def test_every_page_fits_is_accessible_and_loads_nothing_from_elsewhere(story, v
             visit(page, path)
             page.wait_for_selector(ready)
             assert faults(page) == [], path
-            assert HOSTILE in page.inner_text("main") or path.startswith(("clusters", "series/index.html?s")), path
+            assert HOSTILE in page.inner_text("main") or path.startswith("series/index.html?s"), path
             assert not page.locator("main b, main img:not(figure img)").count()
         visit(page, f"{story.summary.run}/suite-demo.html")
         is_inverted = "invert" in page.locator("figure img").first.evaluate("each => getComputedStyle(each).filter")

@@ -151,6 +151,12 @@ def test_a_commands_column_of_nanoseconds_called_time_is_a_figure(read, nanoseco
     assert "`time (ns)`" in reading.notes[0]
 
 
+def test_such_a_column_may_group_its_thousands_and_a_bad_cell_in_it_is_named(read, refusal):
+    [reading] = read('name,time\na,"1,250,000"\nb,9\n', timed=False, is_fresh=True)
+    assert values(reading) == {("a", "value"): (1_250_000,), ("b", "value"): (9,)}
+    assert "line 3, column 'time': 'inf'" in refusal("name,time\na,5\nb,inf\n", timed=False, is_fresh=True)
+
+
 def test_a_commands_column_of_todays_unix_times_is_none(read):
     [reading] = read(f"time,rows\n{time.time_ns()},7\n", timed=False, is_fresh=True)
     assert values(reading) == {("rows", "value"): (7,)}

@@ -214,6 +214,8 @@ class History:
         found = version_changes(self.versions_of(before), self.versions_of(after))
         if "import" in (before.trigger, after.trigger):  # other tools record less, and less exactly
             found = tuple(each for each in found if each.base and each.head and not _is_start_of(each.base, each.head))
+        if before.trigger == "import" and after.trigger != "import":
+            found += (VersionChange(package="figures", base="imported", head="measured here"),)
         if old.benchmarks and new.benchmarks:
             found += version_changes({"benchmarks": old.benchmarks}, {"benchmarks": new.benchmarks})
         if before.system and after.system:

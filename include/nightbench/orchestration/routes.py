@@ -22,6 +22,7 @@ from nightbench.model.run import RUN_ID, AirflowRun, Run
 from nightbench.orchestration.links import MOUNT, address
 from nightbench.orchestration.wiring import dag_id, task_context
 from nightbench.report.addresses import series_address
+from nightbench.report.site_data import tabs_file
 from nightbench.report.templating import CHART_LIBRARY, assets, chart_library, render
 from nightbench.settings.context import Context
 from nightbench.store import keys
@@ -135,7 +136,9 @@ def stored(request: Request, path: str) -> Response:
         installed = chart_library() if path == CHART_LIBRARY else assets().get(path)
         content = installed or _context().store.objects.read(keys.REPORTS + path)
     except NotStored:
-        return _not_yet(request, path)
+        tabs, content = tabs_file(clusters=False)  # every page asks for it, also before the first report
+        if path != tabs:
+            return _not_yet(request, path)
     if path.endswith(".html"):
         return _page(request, content)
     return _reply(request, content, mimetypes.guess_type(path)[0] or "text/plain", _UNTRUSTED)

@@ -29,6 +29,10 @@ def holds_a_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[^\w]{0,3}\d[\d\s.,'’_]*(?:[eE][+-]?\d+)?[^\d]{0,12}", cell[:100]))
 
 
+def is_a_number(cell: str) -> bool:
+    return any(_value(cell, each) is not None for each in _MARKS)
+
+
 def _value(cell: str, decimal: Decimal) -> float | None:
     cell = (cell if cell.isascii() else cell.translate(_PLAIN)).removeprefix("'")
     if not _FORMS[decimal].fullmatch(cell):
@@ -47,7 +51,7 @@ class Numerals:
     def see(self, place: str, cell: str) -> None:
         values = {each: value for each in self._possible if (value := _value(cell, each)) is not None}
         if not values:
-            other = any(_value(cell, each) is not None for each in _MARKS)
+            other = is_a_number(cell)
             cause = f"does not have the decimal {self._possible[0]} of the rest" if other else "is not a plain number"
             raise Unreadable(f"{place}: {cell[:80]!r} {cause}; {self._remedy}")
         self._possible = list(values)

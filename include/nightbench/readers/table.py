@@ -14,7 +14,7 @@ from typing import Any
 
 from nightbench.readers import files, limits
 from nightbench.readers.dates import CLOCK, moments
-from nightbench.readers.numerals import holds_a_number, is_missing
+from nightbench.readers.numerals import holds_a_number, is_a_number, is_missing
 from nightbench.readers.reading import Hints, Unreadable, tidy
 
 TIME_COLUMNS = ("timestamp", "datetime", "date time", "date", "time", "started", "created at")
@@ -140,7 +140,7 @@ def _has_durations(sheet: Sheet, hints: Hints) -> bool:
     if sheet.time_columns != ["time"]:
         return False
     cells = {row["time"]: "" for row in sheet.rows if not is_missing(row["time"])}
-    if not cells or not all(re.fullmatch(r"\d+([.,]\d+)?(e[-+]?\d+)?", each, re.IGNORECASE) for each in cells):
+    if not any(map(is_a_number, cells)):
         return False
     try:
         newest = max(moments(cells, hints).values())
