@@ -43,12 +43,12 @@ class Runner:
         for each in (workspace, temporary):
             each.mkdir(parents=True)
         known = {
-            "vars.NIGHTBENCH": next(self.tools.glob("*.whl")),
             "github.token": token,
             "github.workspace": workspace,
             "github.event.number": 7,
             "github.event.pull_request.head.sha": self.project.git("rev-parse", "HEAD"),
         }
+        text = text.replace("git+https://example.org/nightbench.git", str(next(self.tools.glob("*.whl"))))
         workflow = yaml.safe_load(re.sub(r"\$\{\{ (\S+) }}", lambda found: str(known.get(found[1], found[0])), text))
         variables = os.environ | workflow.get("env", {})
         variables |= {

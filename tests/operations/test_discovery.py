@@ -220,6 +220,12 @@ def test_init_makes_variants_of_asvs_matrix_and_nights_continue_each_ones_result
     assert not {"java", "spark", "joblib"} & set(cli("doctor").stdout.split())
 
 
+def test_benchmarks_in_a_repository_of_their_own_measure_the_one_that_asv_names(cli, project):
+    project({"asv.conf.json": '{"repo": "https://me:hunter2@example.org/lib.git"}', "benchmarks/a.py": ""})
+    cli("init", "--for", ".")
+    assert Context.open().settings.suites["mylib"].subject == ("git+https://example.org/lib.git",)
+
+
 def test_init_never_replaces_settings_and_shows_what_it_would_write(cli, project):
     project(GO | {"nightbench.toml": "# mine\n"})
     ran = cli("init", "--for", ".")

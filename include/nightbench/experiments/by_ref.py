@@ -12,12 +12,14 @@ from nightbench.model.reproduction import command_for
 from nightbench.model.subject import split_pins
 
 
-def with_commands_by_ref(experiment: Experiment, sides: Sequence[BuiltSubject], words: Sequence[str]) -> Experiment:
-    """`words` are the command's start. A repository that is not local keeps its pins, which work anywhere."""
+def with_commands_by_ref(
+    experiment: Experiment, sides: Sequence[BuiltSubject], words: Sequence[str]
+) -> Experiment | None:
+    """`words` are the command's start. None for a snapshot, and for a remote repository, whose pins work anywhere."""
     mirror, _ = repository_of(sides[1].bench)
     old, new = (_pinned(side, mirror.address) for side in sides)
     if not (old and new and Path(mirror.address.removeprefix("file://")).is_absolute()):
-        return experiment
+        return None
 
     def command(base: str, head: str, cases: Iterable[Case]) -> str:
         base, head = (WORKING_TREE if mirror.is_uncommitted(each) else each for each in (base, head))

@@ -78,14 +78,13 @@ def compare(
         rest = [word for each in shared for word in ("--with", each)]
 
         def finished(experiment: Experiment) -> Experiment:
-            if not is_one_suite:
-                cases = (each.case for each in experiment.worse or experiment.comparisons[:1])
-                command = command_for([*words, *named[0].words, *named[1].words, *rest], cases)
-                experiment = experiment.but(command=context.redact(command))
-            elif not (base or head or base_set or head_set) and (base_ref or head_ref):
-                experiment = with_commands_by_ref(experiment, sides, [*words, *rest])
-                if not is_named and old.environment.subject.pins == new.environment.subject.pins:
-                    experiment = experiment.but(notes=(*experiment.notes, _ONE_COMMIT))
+            is_of_refs = is_one_suite and (base_ref or head_ref) and not (base or head or base_set or head_set)
+            if is_of_refs and (by_ref := with_commands_by_ref(experiment, sides, [*words, *rest])):
+                experiment = by_ref
+            elif not (is_one_suite and is_named):
+                experiment = _with_commands(experiment, [*words, *named[0].words, *named[1].words, *rest], context)
+            if is_of_refs and not is_named and old.environment.subject.pins == new.environment.subject.pins:
+                experiment = experiment.but(notes=(*experiment.notes, _ONE_COMMIT))
             return experiment.but(base_suite=suite if other else None, seconds=time.monotonic() - start)
 
         side_by_side, experiment = SideBySide(old, new, Selection(globs=tuple(only)), policy, began), None
@@ -100,6 +99,13 @@ def compare(
                 raise Interrupted(finished(experiment)) from None
             raise
         return finished(experiment)
+
+
+def _with_commands(experiment: Experiment, words: Sequence[str], context: Context) -> Experiment:
+    """The user's own command, limited to what it found."""
+    cases = (each.case for each in experiment.worse or experiment.comparisons[:1])
+    culprits = (each.but(command=context.redact(command_for(words, each.cases))) for each in experiment.culprits)
+    return experiment.but(command=context.redact(command_for(words, cases)), culprits=tuple(culprits))
 
 
 def _with_profiles_of(sides: Sequence[BuiltSubject], experiment: Experiment) -> Experiment:

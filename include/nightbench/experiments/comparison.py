@@ -155,7 +155,8 @@ class SideBySide:
             )
         for name, omissions in zip(SIDES, pairing.log.rounds[-1].omissions, strict=True):
             self.omitted |= {(name, each): None for each in omissions}
-        for found in (each for each in self._comparisons() if each.is_change):
+        changed = (each for each in pairing.cases.values() if pairing.outcome(each) in ("worse", "better"))
+        for found in filter(None, map(pairing.comparison, changed)):
             self._tell((found.case, found.verdict), comparison.in_a_line(found))
         if pairing.cases and time.monotonic() > self._next_progress:
             self._next_progress = time.monotonic() + _PROGRESS_EVERY

@@ -13,6 +13,7 @@ import json5
 from pydantic import ConfigDict, ValidationError
 
 from nightbench.model.errors import InputError
+from nightbench.model.redaction import without_login
 from nightbench.operations.discovery.found import (
     EarlierResults,
     FoundSuite,
@@ -45,6 +46,7 @@ class AsvConfiguration(Shape):
     model_config = ConfigDict(extra="allow")
 
     project: str = ""
+    repo: str = "."
     repo_subdir: str = ""
     benchmark_dir: str = "benchmarks"
     results_dir: str = "results"
@@ -114,8 +116,7 @@ def _suite(working: WorkingFolder, file: Path, configuration: AsvConfiguration) 
         raise InputError(f"{file}: its matrix has {combinations:,} environments, and the limit is {MOST_VARIANTS}")
     has_conda = configuration.environment_type in _WITH_CONDA
     first, *others = (AsvEnvironment(dict(zip(axes, each, strict=True)), has_conda) for each in product(*axes.values()))
-    source = (working.top / configuration.repo_subdir).resolve()
-    package = package_above(working, source) or package_above(working, folder)
+    package = _package(working, folder, configuration)
 
     def keys(environment: AsvEnvironment, pinned: bool = True) -> SuiteTable:
         table = subject_keys(working, package, folder, environment.requirements(pinned))
@@ -131,7 +132,7 @@ def _suite(working: WorkingFolder, file: Path, configuration: AsvConfiguration) 
     results = [EarlierResults(machine, first.files if variants else "")] if machine else []
     results += [EarlierResults(machine, each.files, name) for name, each in variants.items() if machine]
     return FoundSuite(
-        suite_name(configuration.project or (package or working.top).name),
+        suite_name(configuration.project or working.top.name),
         "asv",
         f"asv benchmarks in {working.shown(folder / configuration.benchmark_dir)}, from {working.shown(file)}",
         table | keys(first, pinned=False),
@@ -139,6 +140,17 @@ def _suite(working: WorkingFolder, file: Path, configuration: AsvConfiguration) 
         tuple(_left_out(configuration, first, others, machines)),
         tuple(each for each in results if any(each.folder.glob(each.files or "*-*.json"))),
     )
+
+
+def _package(working: WorkingFolder, folder: Path, configuration: AsvConfiguration) -> Path | str | None:
+    """Its folder or, where the benchmarks have a repository to themselves, the requirement for `repo`."""
+    local, inside = (folder / configuration.repo).resolve(), configuration.repo_subdir.strip("/")
+    if local.is_dir() and not local.is_relative_to(working.top):
+        return local / inside
+    own = package_above(working, (working.top / inside).resolve()) or package_above(working, folder)
+    if own or not configuration.repo.startswith(("https://", "http://", "ssh://")):
+        return own
+    return f"git+{without_login(configuration.repo)}" + (f"#subdirectory={inside}" if inside else "")
 
 
 def _specifier(version: str) -> str:

@@ -24,7 +24,7 @@ def package_above(working: WorkingFolder, start: Path) -> Path | None:
 
 
 def subject_keys(
-    working: WorkingFolder, package: Path | None, cwd: Path, requirements: Iterable[str], extras: str = ""
+    working: WorkingFolder, package: Path | str | None, cwd: Path, requirements: Iterable[str], extras: str = ""
 ) -> SuiteTable:
     """Code that is no package is imported from each commit's checkout."""
     if package:

@@ -6,7 +6,9 @@ const USUAL_DAYS = 90;
 function drawChanges(history, all) {
   const runs = history.sources.flatMap((source) => source.runs).filter((run) => !history.excluded.has(run)).sort();
   const day = (run) => when(run).slice(0, 10);
-  const from = ($("[name=from]").value = view.get("from") || daysBefore(history.newest, USUAL_DAYS));
+  const usual = daysBefore(history.newest, USUAL_DAYS);
+  const hidesAll = all.length && all.every((row) => day(row.run) < usual);
+  const from = ($("[name=from]").value = view.get("from") || (hidesAll ? day(runs[0]) : usual));
   const to = ($("[name=to]").value = view.get("to") || day(history.newest));
   fillSelect("suite", choices("All", history.sources.map((source) => source.suite)));
   fillSelect("direction", [["", "Both"], ["worse"], ["better"]]);
