@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
@@ -73,6 +74,11 @@ class Profiles:
 
     def _sampled(self, sides: Sequence[BuiltSubject], case: Comparison, unit: str) -> list[dict[str, Profile]]:
         """Each side's profiles, by process."""
+        if unit == "s" and sides[1].bench.is_awaited and sides[1].bench.suite.profiles_briefly:
+            with suppress(NightbenchError):  # too short a look may catch nothing
+                base, head = (take_profiles(each, case.case, unit, brief=True) for each in sides)
+                if any(_is_clear(*_scaled(base[name], head[name], case)) for name in base if name in head):
+                    return [base, head]
         start, takes = self.deadline.spent, [[take_profiles(each, case.case, unit) for each in sides]]
         is_sampled = all(each.unit == "s" and not each.stages for each in takes[0][0].values())
         has_time = self.deadline.remaining > 2 * _TAKES_OF_A_SMALL_ONE * (self.deadline.spent - start)
@@ -84,6 +90,11 @@ class Profiles:
             {name: reduce(Profile.plus, (take[name] for take in side if name in take)) for name in side[0]}
             for side in zip(*takes, strict=True)
         ]
+
+
+def _is_clear(base: Profile, head: Profile) -> bool:
+    """Whether the frames that grew beyond doubt hold most of the slowdown."""
+    return sum(each.head - each.base for each in grown_frames(base, head)) > (head.total - base.total) / 2 > 0
 
 
 def _scaled(base: Profile, head: Profile, case: Comparison) -> tuple[Profile, Profile]:

@@ -51,6 +51,8 @@ class Bench:
     """See `Job.newest`."""
     earlier: EarlierSeries | None = None
     """For measurements that become points."""
+    is_awaited: bool = False
+    """Whether someone waits for the answer, so that a rough profile will do if it is clear."""
 
     @cached_property
     def subjects(self) -> Subjects:

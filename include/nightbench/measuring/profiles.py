@@ -12,11 +12,11 @@ from nightbench.model.result import Note
 from nightbench.suites.contract import Selection
 
 
-def take_profiles(side: BuiltSubject, case: Case, unit: str) -> dict[str, Profile]:
+def take_profiles(side: BuiltSubject, case: Case, unit: str, brief: bool = False) -> dict[str, Profile]:
     """By process, in time or, for the unit "B", in memory. If there is none, it raises the reason."""
     bench, is_of_memory = side.bench, unit == "B"
     bench.deadline.check()
-    job = bench.job(side.environment, selection=Selection.of([case]))
+    job = bench.job(side.environment, selection=Selection.of([case]), brief=brief)
     events = list(bench.suite.allocations(job, partial(_memray, side)) if is_of_memory else bench.suite.profile(job))
     if found := {e.process: e for e in events if isinstance(e, Profile) and (e.unit == "B") == is_of_memory}:
         return found

@@ -265,6 +265,8 @@ class Suite(ABC, Generic[S]):
     """If not, a case named after a high percentile is only shown, unless a rule says otherwise."""
     fails_alone: ClassVar[bool] = False
     """Whether a benchmark's failure never costs the benchmarks that come after it."""
+    profiles_briefly: ClassVar[bool] = False
+    """Whether a brief job's profile takes less time."""
 
     def __init__(self, name: str, settings: S) -> None:
         self.name = name

@@ -41,6 +41,7 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
     settings_type = RunnerSettings
     description = "Your own asv or pytest benchmarks, from nightbench.toml"
     fails_alone = True
+    profiles_briefly = True
 
     def measure(self, job: Job) -> Iterator[Event]:
         from nightbench.suites.runner.series import measurement_of
@@ -80,7 +81,8 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
         """Only to explain a slowdown: a suite may have thousands of benchmarks."""
         if job.selection.exactly:
             with self._chosen(job) as (worker, names, _):
-                profiler = Profiler(samples=800, longest=10, waits=True, native=SEES_NATIVE_FRAMES)
+                samples, longest = (400, 3) if job.brief else (800, 10)
+                profiler = Profiler(samples, longest, waits=True, native=SEES_NATIVE_FRAMES)
                 yield from (_renamed(each, names) for each in worker.profile(profiler))
 
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
