@@ -25,6 +25,7 @@ OWN_TIME, ON_A_LATER_NIGHT = 300, 1800
 """The seconds that explaining a suite's slowdowns may take, outside the budget."""
 _SMALL, _TAKES_OF_A_SMALL_ONE = 1.3, 3
 """A slowdown below this ratio needs more samples to stand out."""
+_MOST_BRIEF_TAKES = 8
 
 
 @dataclass
@@ -76,9 +77,7 @@ class Profiles:
         """Each side's profiles, by process."""
         if unit == "s" and sides[1].bench.is_awaited and sides[1].bench.suite.profiles_briefly:
             with suppress(NightbenchError):  # too short a look may catch nothing
-                base, head = (take_profiles(each, case.case, unit, brief=True) for each in sides)
-                if any(_is_clear(*_scaled(base[name], head[name], case)) for name in base if name in head):
-                    return [base, head]
+                return _sampled_until_clear(sides, case)
         start, takes = self.deadline.spent, [[take_profiles(each, case.case, unit) for each in sides]]
         is_sampled = all(each.unit == "s" and not each.stages for each in takes[0][0].values())
         has_time = self.deadline.remaining > 2 * _TAKES_OF_A_SMALL_ONE * (self.deadline.spent - start)
@@ -86,10 +85,24 @@ class Profiles:
             takes += [
                 [take_profiles(each, case.case, unit) for each in sides] for _ in range(_TAKES_OF_A_SMALL_ONE - 1)
             ]
-        return [
-            {name: reduce(Profile.plus, (take[name] for take in side if name in take)) for name in side[0]}
-            for side in zip(*takes, strict=True)
-        ]
+        return _added_up(takes)
+
+
+def _sampled_until_clear(sides: Sequence[BuiltSubject], case: Comparison) -> list[dict[str, Profile]]:
+    takes = []
+    for _ in range(_MOST_BRIEF_TAKES):
+        takes.append([take_profiles(each, case.case, "s", brief=True) for each in sides])
+        base, head = _added_up(takes)
+        if any(_is_clear(*_scaled(base[name], head[name], case)) for name in base if name in head):
+            break
+    return [base, head]
+
+
+def _added_up(takes: Sequence[Sequence[dict[str, Profile]]]) -> list[dict[str, Profile]]:
+    return [
+        {name: reduce(Profile.plus, (take[name] for take in side if name in take)) for name in side[0]}
+        for side in zip(*takes, strict=True)
+    ]
 
 
 def _is_clear(base: Profile, head: Profile) -> bool:

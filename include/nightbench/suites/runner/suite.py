@@ -81,8 +81,8 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
         """Only to explain a slowdown: a suite may have thousands of benchmarks."""
         if job.selection.exactly:
             with self._chosen(job) as (worker, names, _):
-                samples, longest = (400, 3) if job.brief else (800, 10)
-                profiler = Profiler(samples, longest, waits=True, native=SEES_NATIVE_FRAMES)
+                usual = Profiler(samples=800, longest=10, waits=True, native=SEES_NATIVE_FRAMES)
+                profiler = _briefly(usual, job) if job.brief else usual
                 yield from (_renamed(each, names) for each in worker.profile(profiler))
 
     def allocations(self, job: Job, memray: Callable[[], Path]) -> Iterator[Event]:
@@ -178,6 +178,13 @@ class RunnerSuite(ProjectSuite[RunnerSettings]):
             plain = plain_names(worker.job)
             file.write_text(Listing.of(worker.messages({}), lambda name: plain(tidy(name))).model_dump_json())
         return Listing.model_validate_json(file.read_bytes())
+
+
+def _briefly(profiler: Profiler, job: Job) -> Profiler:
+    """Without native frames py-spy takes twice the samples, so those are read only where there can be any."""
+    folders = filter(None, [job.environment.site_packages, job.environment.checkout])
+    has_extensions = any(any(each.rglob("*.so")) for each in folders)
+    return replace(profiler, longest=2.5, rate=1000, native=profiler.native and has_extensions)
 
 
 def _identity(job: Job) -> list[object]:
