@@ -136,7 +136,7 @@ class SideBySide:
             found = self.pairing.measure(self.selection)
         except TimedOut as error:
             running = f", most of it on the {error.side}" if isinstance(error, RoundCutShort) else ""
-            raise TimedOut(f"{error}{running}, before one round was complete") from None
+            raise TimedOut(f"{error}{running}, before one round was complete: raise --budget, or use --only") from None
         assert found  # both sides are built already
         is_two_suites = self.base.bench.suite.settings != self.head.bench.suite.settings
         if is_two_suites and not self.pair.known_as and (names := _lone_names(found)):
