@@ -99,7 +99,8 @@ def test_a_night_explains_a_commands_time_with_frames_and_its_memory_with_alloca
     assert culprit.frames[0].frame == "dawdle (nightbench_toy.py)"
     assert culprit.allocations[0].frame == "hoard (nightbench_toy.py)"
     assert culprit.allocations[0].head - culprit.allocations[0].base == pytest.approx(70e6, rel=0.01)
-    assert [(each.function, each.unit) for each in culprit.lines] == [("dawdle", "s"), ("hoard", "B")]
+    # Where page faults are slow, `hoard` is a part of the time too, and is listed for that.
+    assert [each.function for each in culprit.lines] == ["dawdle", "hoard"]
     assert "Changed: hoard in nightbench_toy.py:5" in ran.stdout
     graph = Path(".nightbench/store/reports", finding.flame_graph).read_text()
     assert ("at the peak" in graph) == (finding.worst.series.metric.unit == "B")
