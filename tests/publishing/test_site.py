@@ -53,7 +53,7 @@ def test_every_page_that_shows_a_stand_in_s_figures_labels_them(context, reports
     unlabelled = [
         page.name for page in reports.rglob("*.html") if not re.search("stand-in|<noscript>", page.read_text())
     ]
-    assert sorted(unlabelled) == ["findings.html", "index.html"]  # no finding, and no cluster
+    assert sorted(unlabelled) == ["findings.html"]  # there is no finding
 
 
 def test_a_new_testbed_and_a_short_history_are_said(context):
