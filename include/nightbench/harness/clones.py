@@ -42,6 +42,11 @@ class Clone:
         return git.with_settings(TRUSTED) if self.folder.is_dir() and self.owner == self.folder.stat().st_uid else git
 
     @property
+    def top(self) -> str:
+        """The top folder of its working tree, or "" if it has none."""
+        return self.git.read("rev-parse", "--show-toplevel")
+
+    @property
     def requirement(self) -> str | None:
         """The requirement for its last commit, whatever has been edited since. None if git tracks nothing here."""
         if not self.git.read("ls-files"):

@@ -17,7 +17,7 @@ _PATHS_AT_ONCE = 500
 
 def commit_working_tree(clone: Clone, head: str, mirror: Git) -> str:
     """The same files give the same commit, and no change gives `head`. New files count unless git ignores them."""
-    if not (top := clone.git.read("rev-parse", "--show-toplevel")):
+    if not (top := clone.top):
         raise WillNotBuild(f"{clone.folder} is a bare repository, so it has no working tree")
     own = Clone(Path(top)).git
     others = own("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={each}" for each in _NO_SOURCE))

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def suite_here(folder: Path) -> tuple[Settings, str]:
     """The settings' own suite for this repository if they have one, and otherwise one that is found in it."""
-    settings, top = load_settings(), _top(folder)
+    settings, top = load_settings(), Clone(folder).top
     own = [name for name in settings.enabled if top and "." not in name and _repository(settings, name) == top]
     if len(own) > 1:
         raise InputError(f"{settings.file} has several suites of this repository: name one of {', '.join(own)}")
@@ -44,8 +44,4 @@ def _repository(settings: Settings, suite: str) -> str | None:
     if not isinstance(section := settings.suites[suite], ProjectSettings):
         return None
     lines = [section.repo] if section.repo else section.subject if isinstance(section.subject, tuple) else ()
-    return next(filter(None, map(_top, filter(None, map(local_path, lines)))), None)
-
-
-def _top(folder: Path) -> str:
-    return Clone(folder).git.read("rev-parse", "--show-toplevel")
+    return next((top for path in map(local_path, lines) if path and (top := Clone(path).top)), None)

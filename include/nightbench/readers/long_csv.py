@@ -108,7 +108,8 @@ class _Points:
         self._number, self._hints, self._left_out = number, hints, table.left_out
         self._apart = table.named(hints.parameter)
         expected = {*table.named([*COLUMNS, *COMMIT_COLUMNS, "branch", "samples", *hints.ignore]), *table.time_columns}
-        expected -= {"time"} if table.has_durations and not table.named(hints.ignore).count("time") else set()
+        if table.has_durations and "time" not in table.named(hints.ignore):
+            expected.discard("time")
         self._unknown = [key for key in table.headings if key not in expected and key not in self._apart]
         self._describing = [*table.named(_OF_A_SERIES), *self._apart]
         self._described: dict[Cells, tuple[Measurement, Unit, object]] = {}

@@ -21,7 +21,7 @@ def discover(folder: Path) -> list[FoundSuite]:
     folder = folder.resolve()
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}: give the path of a git clone")
-    if not (top := Clone(folder).git.read("rev-parse", "--show-toplevel")):
+    if not (top := Clone(folder).top):
         raise InputError(f"{folder} is in no git repository: run this in one, or name a suite from nightbench.toml")
     for place in dict.fromkeys([folder, Path(top)]):
         if found := [each for kind in _KINDS for each in kind.suites(WorkingFolder(Path(top), place))]:

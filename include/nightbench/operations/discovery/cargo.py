@@ -44,7 +44,7 @@ def _by_workspace(working: WorkingFolder, holding: str) -> dict[Path, list[Path]
 
 
 def _workspace(working: WorkingFolder, crate: Path) -> Path:
-    for folder in (each for each in (crate, *crate.parents) if each.is_relative_to(working.top)):
+    for folder in working.upwards(crate):
         if (workspace := toml_in(folder / "Cargo.toml").get("workspace")) is not None:
             is_excluded = any(crate.is_relative_to(folder / each) for each in workspace.get("exclude", []))
             return crate if is_excluded else folder

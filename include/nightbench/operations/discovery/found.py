@@ -59,10 +59,13 @@ class WorkingFolder:
         own = (each for each in own if not any(part in _OF_OTHERS or part.startswith(".") for part in each.parts))
         return sorted({self.path / each for each in own if (self.path / each).is_file()})
 
-    def nearest(self, start: Path, *names: str) -> Path | None:
-        """The folder with one of these files, from `start` up to the repository's top."""
-        folders = (each for each in (start, *start.parents) if each.is_relative_to(self.top))
-        return next((each for each in folders if any((each / name).is_file() for name in names)), None)
+    def upwards(self, start: Path) -> list[Path]:
+        """The folders from `start` up to the repository's top."""
+        return [each for each in (start, *start.parents) if each.is_relative_to(self.top)]
+
+    def nearest(self, start: Path, name: str) -> Path | None:
+        """The first of those that holds this file."""
+        return next((each for each in self.upwards(start) if (each / name).is_file()), None)
 
     def shown(self, path: Path) -> str:
         return str(path.relative_to(self.top)) if path.is_relative_to(self.top) else str(path)

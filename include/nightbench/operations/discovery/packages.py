@@ -15,7 +15,7 @@ _REQUIREMENTS_FILES = ("requirements-{}.txt", "{}-requirements.txt", "requiremen
 
 def package_above(working: WorkingFolder, start: Path) -> Path | None:
     """A pyproject.toml may hold only the settings of tools."""
-    for folder in (each for each in (start, *start.parents) if each.is_relative_to(working.top)):
+    for folder in working.upwards(start):
         project = toml_in(folder / "pyproject.toml")
         is_built = project.keys() & {"project", "build-system"} or "poetry" in project.get("tool", {})
         if (is_built or (folder / "setup.py").is_file()) and project.get("tool", {}).get("uv", {}).get("package", True):
