@@ -1,8 +1,8 @@
 """A night's analysis and report on a long, synthetic history: time, memory, S3 requests, and a reader's wait.
 
 Give it an empty prefix of a bucket, with the AWS_ variables set; without one it uses a folder, and counts nothing.
-Earlier nights exist as the store would hold them for this purpose: a run record each, the index, the list of nights
-and last night's findings. Tonight is a whole result. Each step runs in a process of its own.
+Earlier nights exist as the store would hold them for this purpose: a run record each, the index, the lists of nights
+and of their steps, and last night's findings. Tonight is a whole result. Each step runs in a process of its own.
 Chromium then opens a copy of the site from a folder, with an empty cache.
 """
 
@@ -28,10 +28,11 @@ from nightbench.model.subject import Subject, Testbed
 from nightbench.model.summary import Night, Nights
 from nightbench.night.analyse import analyse
 from nightbench.night.report import write_report
+from nightbench.publishing.steps import steps_of_the_nights
 from nightbench.settings import load_settings
 from nightbench.settings.context import Context
 from nightbench.store import keys
-from nightbench.store.index import save_history
+from nightbench.store.index import load_history, save_history
 from nightbench.store.s3 import Bucket
 
 SUITES = ("a", "b", "c", "d", "e")
@@ -91,6 +92,7 @@ def fill(context: Context, series: int, nights: int) -> Run:
             store.put_result(result(runs[night], suite, values[night, number].tolist(), night))
         if night == nights - 2:
             analyse(context, runs[night])
+            steps_of_the_nights(store, load_history(store), "")
     return runs[-1]
 
 

@@ -9,7 +9,7 @@ A regression leaves it green, unless `fail_on_regression` is set.
 
 | If | Then |
 |---|---|
-| `begin` failed | The settings or the store are wrong, and its log says how. Nothing was measured. |
+| `begin` failed | The settings or the store are wrong, and its log says how. Fix that, and clear the run. |
 | The DAG has an import error | The settings file is missing, is not valid TOML, or has a mistake in `[airflow]`. |
 | A suite failed | The report names the cause. Fix it, and clear that task with its downstream: it counts once. |
 | A suite stays scheduled | The one-slot pool is busy, or missing: `airflow pools set nightbench 1 "timed work"`. |

@@ -2,8 +2,8 @@
 ### A history for a suite, from its past releases or commits
 
 Measures past revisions into the series that the nights fill, each at its own date, and confirms the steps between
-them. It sends no message and opens no finding. The log of `measure` ends with the steps, and the run's **Report** tab
-has the graphs.
+them. It sends no message and opens no finding. The run's **Report** tab shows its progress, and then its steps
+and their graphs.
 
 Trigger it with a suite, and either **Releases** or **Commits**. For a long range set **Steps**: that many are measured,
 and where two differ it narrows to the revision that did it.

@@ -2,19 +2,21 @@
 ### The trace job for whole clusters
 
 Adds up the CPU and RAM that each chosen cluster's tasks requested, by how they ended, and writes a page that compares
-all stored clusters: **Bench**, then **Clusters**. It sends no message, and no timing comes of it.
+all stored clusters: **Bench**, then **Clusters**. A run's **Report** tab shows its progress, and then its result. It
+sends no message, and no timing comes of it.
 
 Trigger it with one or more clusters. `synthetic-1` to `synthetic-3` are generated, and show in minutes how it works.
 `a` to `h` are Google's public buckets, unless `[clusters]` in the settings says otherwise, and take hours each.
 
-On a local master the clusters run one at a time as `cluster`, in the pool of the timed tasks. When a night starts,
-the running one stops, is *up for reschedule* until the night ends, and then resumes. On a remote master they run as
-`remote_cluster`, outside the pool. Whichever of the two has no work is skipped.
+On DuckDB or a local Spark master the clusters run one at a time as `cluster`, in the pool of the timed tasks. When a
+night starts, the running one stops, is *up for reschedule* until the night ends or is paused, and then resumes. On a
+remote master they run as `remote_cluster`, outside the pool. Whichever of the two has no work is skipped.
 
 | If | Then |
 |---|---|
 | `choose` failed | The settings or the store are wrong, and its log says how. |
-| A cluster failed | The others went on, and the page names the cause. Fix it, and trigger them again. |
+| A cluster failed | The others went on, and the Report tab names the cause. Fix it, and trigger them again. |
+| Spark can't run here | Install Java, or trigger it with the **Engine** `duckdb`. |
 | It was interrupted | Trigger it again. Clusters whose input and definition are unchanged are skipped. |
 | A result must be made again | Trigger it with **Force**. |
 | A file has bad rows | Fetch it again, or set `suites.trace.skip_bad_rows` to count them and go on. |

@@ -50,8 +50,8 @@ class Airflow:
 
 
 @contextmanager
-def running_airflow(**overrides):
+def running_airflow(users=("admin", "viewer"), **overrides):
     """For the settings of the working folder. Its schedule never comes round during a test."""
     overrides = {"NIGHTBENCH_AIRFLOW__SCHEDULE": "0 0 29 2 *", **overrides}
-    with running_services(load_settings(), free_ports(1)[0], ("admin", "viewer"), overrides) as services:
+    with running_services(load_settings(), free_ports(1)[0], users, overrides) as services:
         yield Airflow(services.address, services.passwords, services)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nightbench.analysis.changepoints import change_points
+from nightbench.analysis.changepoints import change_points, change_points_of_each
 
 
 def noisy(levels, seed=0, sigma=0.02):
@@ -45,3 +45,8 @@ def test_a_plateau_stays_found_after_it_has_ended(nights):
     values = 1 + 0.01 * np.random.default_rng(1).standard_normal(120)
     values[60 : 60 + nights] *= 1.2
     assert change_points(values) == [60, 60 + nights]
+
+
+def test_series_that_are_searched_together_have_the_changes_that_each_has_alone():
+    many = [noisy([1] * (seed % 40) + [1 + seed % 3] * 30, seed) for seed in range(60)] + [[], [1, None, 2]]
+    assert change_points_of_each(many) == [change_points(each) for each in many]

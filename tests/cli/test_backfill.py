@@ -4,7 +4,7 @@ from tests.suites.trace.reference import ONE_TASK, write
 
 
 def test_one_bad_cluster_does_not_stop_the_rest_and_a_second_run_resumes(cli, configure, tmp_path):
-    configure('store = "store"\n[clusters]\nbad = "bad"\ngood = "good"\n')
+    configure('store = "store"\nnotify.base_url = "https://example.org/r/"\n[clusters]\nbad = "bad"\ngood = "good"\n')
     write(tmp_path / "good/events.json", ONE_TASK)
     write(tmp_path / "bad/events.json", b"{<script>\n")
 
@@ -14,6 +14,7 @@ def test_one_bad_cluster_does_not_stop_the_rest_and_a_second_run_resumes(cli, co
     first = cli("backfill", "bad", "good", "synthetic-1")
     assert first.returncode == 2, first.stderr
     assert "No result for bad" in first.stderr
+    assert "Comparison: https://example.org/r/clusters/index.html" in first.stdout
     assert [(each["name"], each["label"]) for each in comparison()["clusters"]] == [
         ("good", None),
         ("synthetic-1", "synthetic"),

@@ -17,6 +17,7 @@ from hypothesis.stateful import (
 from nightbench.findings.decisions import allows
 from nightbench.findings.news import pieces
 from nightbench.findings.replay import current_ledger
+from nightbench.findings.triage import undo
 from nightbench.model.errors import NightbenchError
 from nightbench.night import notify, report
 from nightbench.night.analyse import analyse
@@ -46,6 +47,11 @@ class Nights(RuleBasedStateMachine):
     @property
     def findings(self):
         return {each.id: each for each in current_ledger(self.team.store).findings}
+
+    @property
+    def standing(self):
+        ledger = current_ledger(self.team.store)
+        return ledger.anchors, {each.id: (each.state, each.closed, each.decisions) for each in ledger.findings}
 
     @rule(
         changes=COSTS,
@@ -92,13 +98,18 @@ class Nights(RuleBasedStateMachine):
         self.team.decide("include" if run in current_ledger(self.team.store).excluded else "exclude", run)
 
     @precondition(lambda self: any(each.is_open or each.state == "accepted" for each in self.findings.values()))
-    @rule(data=st.data())
-    def decide(self, data):
+    @rule(data=st.data(), by_mistake=st.booleans())
+    def decide(self, data, by_mistake):
         options = [
             (key, action) for key, each in self.findings.items() for action in STATE_AFTER if allows(each, action)
         ]
         key, action = data.draw(st.sampled_from(sorted(options)))
+        before = self.standing
         decision = self.team.decide(action, key)
+        if by_mistake:
+            undo(self.team.store, [decision.id], who=decision.who)
+            assert self.standing == before
+            return
         self.decided[key] = [*self.decided.get(key, [[]])[0], decision], len(self.findings[key].timeline)
 
     def send(self, run, is_up):

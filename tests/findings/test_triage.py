@@ -88,12 +88,12 @@ def test_excluding_every_slow_night_withdraws_the_finding_and_undoing_that_bring
     team.nights(8, {"a": 1})
     team.nights(3, {"a": 2})
     finding = team.only
-    team.decide("ack", finding.id)
+    acknowledged = team.decide("ack", finding.id)
     for run in team.runs[-3:]:
         team.decide("exclude", run.id)
     assert states(team) == {finding.id: "resolved"}
     team.decide("include", team.runs[-1].id)
-    assert states(team) == {finding.id: "acknowledged"}
+    assert (states(team), team.only.decisions) == ({finding.id: "acknowledged"}, (acknowledged,))
 
 
 def test_a_withdrawn_finding_that_the_next_night_shows_again_is_still_muted(team):

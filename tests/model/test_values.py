@@ -8,6 +8,7 @@ from nightbench.model.measurement import TIME, Measurement, Target
 from nightbench.model.redaction import redact, with_login, without_login
 from nightbench.model.run import RUN_ID, Run, run_id
 from nightbench.model.series import Series
+from nightbench.model.subject import VersionChange
 from nightbench.model.units import change, quantity
 from tests.made_up import make_run
 
@@ -71,6 +72,18 @@ def test_changes_read_well():
     assert [change(each) for each in (1.1, 0.5, 2, 7.52, 9.97, 12.4, None)] == [
         "+10.0%", "−50.0%", "2×", "7.5×", "10×", "12×", "from zero",
     ]  # fmt: skip
+
+
+def test_zero_has_no_minus_sign():
+    assert (change(0.99999), quantity(-0.0, "s").startswith("0")) == ("+0.0%", True)
+
+
+@pytest.mark.parametrize(
+    ("version", "shown"),
+    [("ab" * 20, "ab" * 5), (f"1.0+{'c1' * 32}", f"1.0+{'c1' * 5}"), ("1" * 40, "1" * 40), ("ab" * 21, "ab" * 21)],
+)
+def test_a_change_of_version_shows_ten_characters_of_a_hash(version, shown):
+    assert str(VersionChange(package="lib", base="1", head=version)) == f"lib 1 → {shown}"
 
 
 def test_secrets_and_logins_are_redacted():

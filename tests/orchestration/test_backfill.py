@@ -19,6 +19,7 @@ from airflow.sdk import DAG
 dag = next(each for each in runpy.run_path(sys.argv[1]).values() if hasattr(each, "operator_class")).dag
 print(json.dumps({
     "clusters": dag.params.get_param("clusters").dump(),
+    "engine": dag.params["engine"],
     "tasks": {each.task_id: [each.pool, each.priority_weight] for each in dag.tasks},
     "leaves": [each.task_id for each in dag.leaves],
     "heavy": [name for name in ("pandas", "matplotlib", "pyspark", "duckdb", "pyarrow") if name in sys.modules],
@@ -27,13 +28,13 @@ print(json.dumps({
 
 
 def test_the_dag_chooses_nothing_by_default_pools_only_local_work_and_parses_lightly(configure):
-    configure('store = "store"\n[clusters]\nmine = "s3://traces/mine/"\n')
+    configure('store = "store"\n[clusters]\nmine = "s3://traces/mine/"\n[suites.trace]\nengine = "duckdb"\n')
     command = [sys.executable, "-c", DESCRIBE, ROOT / "dags/trace_backfill.py"]
     dag = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
     assert (dag["clusters"]["value"], dag["clusters"]["schema"]["minItems"]) == ([], 1)
     assert {"mine", "synthetic-1", "h"} < set(dag["clusters"]["schema"]["items"]["enum"])
     assert (dag["tasks"]["cluster"], dag["tasks"]["remote_cluster"]) == (["nightbench", 1], ["default_pool", 1])
-    assert (dag["leaves"], dag["heavy"]) == (["compare"], [])
+    assert (dag["engine"], dag["leaves"], dag["heavy"]) == ("duckdb", ["compare"], [])
 
 
 def backfilled(airflow, **conf):

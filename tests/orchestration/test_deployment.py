@@ -137,7 +137,8 @@ def test_two_nights_on_postgresql_s3_and_smtp_then_triage_in_a_browser(tmp_path,
         assert " regressed: joblib object-array/raw/load" in second["Subject"]
         text = second.get_body(["plain"]).get_content()
         assert "Cause: joblib 1.5.3 → 1.6.0" in text
-        link, finding = re.search(r"Details: (\S+)#(\w+)", text).groups()
+        finding = re.search(r"Details: \S+/reports/finding.html\?id=(\w+)", text)[1]
+        link = re.search(r"Report: (\S+)", text)[1]
         assert "One new regression" in airflow.admin.get(link).text
 
         only_the_logged_in_read_and_only_editors_decide(airflow, link, finding)
@@ -199,10 +200,10 @@ def triage_in_a_browser(airflow, run, finding):
 
         report.locator(f"a[href$='{finding}']").first.click()
         card = report.locator("#finding")
-        expect(card.locator(".state")).to_have_text("confirmed")
+        expect(card.locator(".state[data-finding]")).to_have_text("confirmed")
         card.get_by_role("button", name="Acknowledge", exact=True).click()
         card.get_by_label("Why").fill("<b>the price of a security fix</b>")
         card.get_by_role("button", name="Acknowledge this finding").click()
-        expect(card.locator(".state")).to_have_text("acknowledged")
+        expect(card.locator(".state[data-finding]")).to_have_text("acknowledged")
         expect(card).to_contain_text(re.compile("Acknowledged by admin on .*: <b>the price of a security fix</b>"))
     assert errors == []

@@ -95,6 +95,35 @@ def test_under_up_a_failed_suite_turns_the_run_red_a_retry_counts_once_and_ctrl_
 
 
 @pytest.mark.slow
+def test_a_typo_in_notify_is_mailed_and_listed_and_the_cleared_run_takes_its_place(
+    configure, scheduler, mailbox, tmp_path
+):
+    settings = f"[airflow]\nretry_delay = 1\n{only()}{DIAL}{mailbox.settings}"
+    configure(settings)
+    turn_dial(tmp_path, work=1)
+    with scheduler() as airflow:
+        site = f"{airflow.address}/nightbench/reports"
+        configure(f'{settings}whn = "news"')
+        run = airflow.trigger("nightly")
+        assert airflow.wait("nightly", run) == "failed"
+        (mail,) = mailbox.messages
+        report_tab = airflow.admin.get(
+            f"{airflow.address}/nightbench/run", params={"dag": "nightly", "run": run}, headers={"Accept": "text/html"}
+        )
+        pages = [airflow.admin.get(f"{site}/{name}.html").text for name in ("index", "nights")]
+        for text in (mail.get_body(["plain"]).get_content(), report_tab.text, *pages):
+            assert re.search("The settings have a mistake: .*notify.whn", text)
+
+        configure(settings)
+        cleared = airflow.admin.post(
+            f"{airflow.address}/api/v2/dags/nightly/dagRuns/{run}/clear", json={"dry_run": False}
+        )
+        assert (cleared.ok, airflow.wait("nightly", run)) == (True, "success")
+        assert "mistake" not in airflow.admin.get(f"{site}/nights.html").text
+    assert Context.open().store.run_ids() == [latest_summary(tmp_path)["run"]]
+
+
+@pytest.mark.slow
 def test_a_night_goes_on_after_up_is_restarted(configure, scheduler, tmp_path):
     slow = "[suites.slow]\ncommand = 'test -e hanging || { touch hanging; sleep 600; }; cp dial.json {result}'\n"
     configure(f"[airflow]\nretry_delay = 1\n{only()}{slow}{DIAL}")

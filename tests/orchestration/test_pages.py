@@ -32,7 +32,7 @@ def states(context):
 def test_a_link_goes_through_the_login_every_page_works_and_a_team_can_triage(configure, scheduler):
     configure(only("taskvine"))
     story = tell(context := Context.open())
-    with scheduler() as airflow:
+    with scheduler(("admin", "user", "viewer")) as airflow:  # the first two may edit DAGs
         site = f"{airflow.address}/nightbench/reports"
         with open_page(viewport={"width": 390, "height": 800}) as (page, errors):
             page.goto(link := f"{site}/finding.html?id={story.findings['load']}")
@@ -52,6 +52,9 @@ def test_a_link_goes_through_the_login_every_page_works_and_a_team_can_triage(co
             enter_mutes_and_a_double_click_decides_once(frame, context, story)
             assert errors == []
             a_server_that_does_not_answer_is_named(page, frame, context)
+            link = f"{site}/finding.html?id={story.findings[HOSTILE]}"
+            undo_takes_back_one_decision_or_refuses(page, airflow, link)
+            refusals_are_in_plain_words(page, airflow, link)
 
             # Whoever can write to the store still can't run a script with a reader's login.
             context.store.objects.write("reports/evil.js", b"document.title = 'taken'")
@@ -82,9 +85,11 @@ def several_at_once_then_undo(frame, context):
     frame.get_by_role("button", name="Accept", exact=True).click()
     expect(frame.locator("dialog")).to_contain_text(HOSTILE)
     assert faults(frame) == []
+    frame.get_by_label("Why").fill("A second thought")
     frame.get_by_role("button", name="Cancel").click()
     assert states(context) == ["confirmed"] * 2
     frame.get_by_role("button", name="Accept", exact=True).click()
+    expect(frame.get_by_label("Why")).to_have_value("")
     frame.get_by_label("Why").fill("The price of a fix")
     frame.get_by_role("button", name="Accept 2 findings").click()
     expect(frame.locator("#decided")).to_contain_text("Accepted 2 findings.")
@@ -97,22 +102,23 @@ def several_at_once_then_undo(frame, context):
 def enter_mutes_and_a_double_click_decides_once(frame, context, story):
     def decided():
         (finding,) = (each for each in current_ledger(context.store).findings if each.id == story.findings["load"])
-        return [each.action for each in finding.decisions[2:]]
+        return [each.action for each in finding.decisions]
 
     frame.get_by_role("link", name="demo load time").click()
     frame.get_by_role("button", name="Mute", exact=True).click()
     frame.get_by_label("Why").fill("Next week")
     frame.get_by_label("Until").fill(f"{datetime.now(UTC) + timedelta(days=7):%Y-%m-%d}")
     frame.get_by_label("Until").press("Enter")
-    expect(frame.locator("#finding .state")).to_have_text("muted")
+    expect(frame.locator("#finding .state[data-finding]")).to_have_text("muted")
     frame.get_by_role("button", name="Acknowledge", exact=True).click()
     frame.get_by_label("Why").fill("On it")
     frame.get_by_role("button", name="Acknowledge this finding").dblclick()
-    expect(frame.locator("#finding .state")).to_have_text("acknowledged")
-    frame.evaluate("id => Promise.all([1, 2].map(() => send([id], 'ack', 'On it')))", story.findings["load"])
+    expect(frame.locator("#finding .state[data-finding]")).to_have_text("acknowledged")
+    again = {"findings": [story.findings["load"]], "action": "ack", "why": "On it"}
+    frame.evaluate("body => Promise.all([1, 2].map(() => send('findings', body)))", again)
     assert decided() == ["mute", "ack"]
     frame.get_by_role("button", name="Undo").click()
-    expect(frame.locator("#finding .state")).to_have_text("muted")
+    expect(frame.locator("#finding .state[data-finding]")).to_have_text("muted")
 
 
 def a_server_that_does_not_answer_is_named(page, frame, context):
@@ -125,7 +131,89 @@ def a_server_that_does_not_answer_is_named(page, frame, context):
     assert states(context) == ["confirmed", "muted"]
     page.context.set_offline(False)
     frame.get_by_role("button", name="Accept this finding").click()
-    expect(frame.locator("#finding .state")).to_have_text("accepted")
+    expect(frame.locator("#finding .state[data-finding]")).to_have_text("accepted")
+
+
+def page_of(user, beside, airflow, link):
+    page = beside.context.browser.new_page()
+    page.goto(link)
+    log_in(page, airflow, user)
+    page.wait_for_selector("#finding .state[data-finding]")
+    return page
+
+
+def decide(page, verb, why):
+    page.get_by_role("button", name=verb, exact=True).click()
+    page.get_by_label("Why").fill(why)
+    page.get_by_role("button", name=f"{verb} this finding").click()
+
+
+def expect_in_force(page, state, decision):
+    expect(page.locator("#finding .state[data-finding]")).to_have_text(state)
+    expect(page.locator("#finding [data-decision]")).to_have_text(re.compile(decision))
+
+
+def undo_takes_back_one_decision_or_refuses(admin, airflow, link):
+    user, viewer = (page_of(name, admin, airflow, link) for name in ("user", "viewer"))
+    decide(user, "Acknowledge", "A fix is in review")
+    expect_in_force(user, "acknowledged", first := "^Acknowledged by user on .*: A fix is in review$")
+    admin.goto(link)
+    decide(admin, "Accept", "A slip of the hand")
+    expect_in_force(admin, "accepted", "by admin")
+
+    user.get_by_role("button", name="Undo").click()
+    expect(user.locator("#decided")).to_contain_text(re.compile("Nothing was undone: admin has decided about .* since"))
+    viewer.reload()
+    expect_in_force(viewer, "accepted", "by admin")
+    expect(viewer.get_by_role("button", name=re.compile("Undo|Reopen"))).to_have_count(0)
+
+    admin.get_by_role("button", name="Undo").click()
+    expect_in_force(admin, "acknowledged", first)
+    viewer.reload()
+    expect_in_force(viewer, "acknowledged", first)
+    expect(viewer.locator(".timeline li").nth(-2)).to_contain_text("A slip of the hand No longer in force.")
+    expect(viewer.locator(".timeline li").last).to_contain_text("Undone by admin")
+
+    admin.get_by_role("button", name="Reopen", exact=True).click()
+    expect(admin.locator("#consequence")).to_contain_text("Every acknowledgement, mute and acceptance so far ends")
+    admin.keyboard.press("Escape")
+    decide(admin, "Reopen", "The fix was dropped")
+    expect_in_force(admin, "confirmed", "^Reopened by admin")
+    expect(admin.locator(".timeline")).to_contain_text("A fix is in review No longer in force.")
+    admin.get_by_role("button", name="Undo").click()
+    expect_in_force(admin, "acknowledged", first)
+
+    route, ours = f"{airflow.address}/nightbench/decisions/undo", {"X-Nightbench-Triage": "1"}
+    assert airflow.session("viewer").post(route, json={"decisions": ["any"]}, headers=ours).status_code == 403
+    assert airflow.admin.post(route, json={"decisions": ["any"]}).status_code == 403
+    user.close()
+    viewer.close()
+
+
+def refusals_are_in_plain_words(page, airflow, link):
+    def log_in_with(token):
+        page.context.clear_cookies()
+        page.context.add_cookies([{"name": "_token", "value": token, "url": airflow.address}])
+
+    def token_of(user):
+        return airflow.session(user).headers["Authorization"].removeprefix("Bearer ")
+
+    page.goto(link)
+    page.get_by_role("button", name="Mute", exact=True).click()
+    page.get_by_label("Why").fill("Next year")
+    page.get_by_label("Until").fill("20301-01-01")
+    page.evaluate("form.noValidate = true")  # or the browser would refuse this day before the server can
+    confirm, alert = page.get_by_role("button", name="Mute this finding"), page.get_by_role("alert")
+    confirm.click()
+    expect(alert).to_contain_text("A mute needs a day on which it ends")
+    page.get_by_label("Until").fill(f"{datetime.now(UTC) + timedelta(days=365):%Y-%m-%d}")
+    for token, said in {"from-before-a-restart": "no longer logged in", token_of("viewer"): "may not decide"}.items():
+        log_in_with(token)
+        confirm.click()
+        expect(alert).to_contain_text(said)
+    log_in_with(token_of("admin"))
+    confirm.click()
+    expect_in_force(page, "muted", "Next year")
 
 
 def log_of(airflow, run, task, attempt=1):
@@ -138,7 +226,8 @@ def test_the_report_tab_follows_a_night_each_log_ends_with_its_outcome_and_mista
     configure, scheduler, tmp_path, mailbox
 ):
     configure(settings := f"[airflow]\nretry_delay = 1\n{mailbox.settings}\n{only()}{GATED}")
-    with scheduler() as airflow, open_page(viewport={"width": 1400, "height": 900}) as (page, errors):
+    without_java = {"JAVA_HOME": str(tmp_path), "NIGHTBENCH_SUITES__TRACE__ENGINE": "duckdb"}
+    with scheduler(**without_java) as airflow, open_page(viewport={"width": 1400, "height": 900}) as (page, errors):
         run = airflow.trigger("nightly")
         page.goto(f"{airflow.address}/auth/login")
         log_in(page, airflow)
@@ -147,7 +236,8 @@ def test_the_report_tab_follows_a_night_each_log_ends_with_its_outcome_and_mista
         page.get_by_role("link", name="Report", exact=True).click()
         report = page.frame_locator("iframe")
         expect(report.locator("main")).to_contain_text("0 of 1 suite measured")
-        Path("open").touch()
+        with page.context.browser.new_page() as another:
+            a_backfill_s_tab_follows_it_past_a_paused_night(another, airflow, run)
         assert airflow.wait("nightly", run) == "failed"
         expect(report.locator(".warning")).to_contain_text("gated failed")
 
@@ -183,6 +273,41 @@ def test_the_report_tab_follows_a_night_each_log_ends_with_its_outcome_and_mista
         assert airflow.wait("nightly", run) == "failed"
         assert "did you mean 'fail_on_regression'" in str(log_of(airflow, run, "begin"))
         assert mailbox.messages[-1]["Subject"].endswith("failed: no report")
+
+
+def a_backfill_s_tab_follows_it_past_a_paused_night(page, airflow, night):
+    """The night's suite is at its gate, which this opens."""
+
+    def pause(is_paused):
+        assert airflow.admin.patch(f"{airflow.address}/api/v2/dags/nightly", json={"is_paused": is_paused}).ok
+
+    def report_tab(**conf):
+        page.goto(f"{airflow.address}/dags/trace_backfill/runs/{airflow.trigger('trace_backfill', conf)}")
+        page.get_by_role("link", name="Report", exact=True).click()
+        return page.locator("iframe").element_handle().content_frame()
+
+    page.goto(f"{airflow.address}/auth/login")
+    log_in(page, airflow)
+    page.get_by_role("link", name="Bench").wait_for()
+    wait_until(
+        lambda: {"running"} == {e["state"] for e in airflow.tasks("nightly", night) if e["task_id"] == "gated"},
+        "the suite",
+    )
+    pause(True)
+    report = report_tab(clusters=["synthetic-1"])
+    expect(report.locator("h1")).to_have_text("The backfill is running")
+    expect(report.locator("main")).to_contain_text("0 of 1 cluster done")
+    Path("open").touch()
+    expect(report.locator("h1")).to_have_text("The backfill is done", timeout=300_000)
+    expect(report.locator("main")).to_contain_text("of synthetic-1 on DuckDB")
+    report.wait_for_function("document.images.length && [...document.images].every((each) => each.naturalWidth)")
+    assert faults(report) == []
+    assert airflow.get(f"dags/nightly/dagRuns/{quote(night)}").json()["state"] == "running"
+
+    report = report_tab(clusters=["synthetic-2"], engine="spark")
+    expect(report.locator("h1")).to_have_text("The backfill failed", timeout=300_000)
+    expect(report.get_by_role("row", name="synthetic-2")).to_contain_text("Spark needs Java")
+    pause(False)
 
 
 def clear(airflow, run, task, downstream):

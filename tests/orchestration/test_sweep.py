@@ -1,9 +1,11 @@
 from urllib.parse import quote
 
 import pytest
+from playwright.sync_api import expect
 
 from nightbench.settings.context import Context
 from nightbench.store.index import load_history
+from tests.browser import log_in, open_page
 from tests.experiments.test_sweep import Tool
 from tests.programs import wait_until
 
@@ -27,6 +29,16 @@ def test_the_dag_sweeps_in_batches_and_a_night_goes_first(tmp_path, configure, s
         assert (airflow.wait("nightly", night), airflow.wait("sweep", sweep)) == ("success", "success")
         tasks = {each["task_id"]: each for each in (*airflow.tasks("nightly", night), *airflow.tasks("sweep", sweep))}
         log = airflow.get(f"dags/sweep/dagRuns/{quote(sweep)}/taskInstances/measure/logs/1").text
+        tabs = [f"{airflow.address}/nightbench/run?dag=sweep&run={each}" for each in (refused, sweep, "not-yet")]
+        with open_page() as (page, _):
+            page.goto(tabs[0])
+            log_in(page, airflow)
+            expect(page.locator("h1")).to_contain_text("failed")
+            expect(page.locator(".warning")).to_contain_text("commits")
+            page.goto(tabs[1])
+            expect(page.locator("#list tr:has(td)")).to_contain_text([commits[2][:10]])
+            page.goto(tabs[2])
+            expect(page.locator("main")).to_contain_text("appears when it starts to measure")
 
     assert (tasks["measure"]["pool"], tasks["measure"]["try_number"]) == ("nightbench", 1)
     assert tasks["tool"]["end_date"] < tasks["measure"]["end_date"]

@@ -80,9 +80,10 @@ def every_page(story):
         "findings.html": "td",
         f"finding.html?id={story.findings[HOSTILE]}": drawn,
         f"{run}/index.html": ".cards",
-        f"{run}/suite-demo.html": "td",
+        f"{run}/suite-demo.html": ".step",
         "series/index.html": "td",
         f"series/index.html?s={story.series[HOSTILE]},{story.series['load']}": "#details td",
+        "series/index.html?show=graphs": ".graphs svg",
         "changes.html": "td",
         "compare.html": "#list td",
     }

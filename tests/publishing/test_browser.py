@@ -3,7 +3,6 @@
 import re
 import shutil
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -14,9 +13,8 @@ from nightbench.settings.context import Context
 from nightbench.suites.trace.backfill.results import write_comparison
 from tests.browser import faults, open_page
 from tests.experiments.test_sweep import Tool
+from tests.publishing.reading import PHONE, chart, lines, query, rows, visit
 from tests.publishing.story import HOSTILE, every_page, tell
-
-PHONE = {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="module")
@@ -38,30 +36,9 @@ def page():
     assert errors == []
 
 
-def visit(page, path):
-    page.goto(f"{Path('.nightbench/store/reports').absolute().as_uri()}/{path}")
-
-
-def query(page):
-    return {name: values[0] for name, values in parse_qs(urlsplit(page.url).query).items()}
-
-
-def chart(page, expression):
-    page.wait_for_selector(".chart .scatterlayer .trace")
-    return page.locator(".chart").evaluate(f"chart => {expression}")
-
-
-def lines(page):
-    return chart(page, "chart.data.filter((each) => each.meta === 'values').map((each) => each.y)")
-
-
-def rows(page, inside="#list"):
-    return page.locator(f"{inside} tr:has(td)")
-
-
 def test_the_clusters_tab_comes_with_the_first_backfill_also_on_earlier_nights(story, page):
     visit(page, f"{story.summary.run}/index.html")
-    page.evaluate("addClustersTab()")
+    page.evaluate("addTabs()")
     assert "Clusters" not in page.inner_text("nav")
     write_comparison(Context.open().store)
     page.reload()
@@ -93,7 +70,8 @@ def test_the_front_page_has_the_verdict_the_findings_the_nights_and_the_trends(s
     assert (rows(page, "main").count(), page.locator("td .spark").count()) == (2, 2)
     assert [page.locator(f".strip .{each}").count() for each in ("regressed", "excluded")] == [3, 1]
     card = page.locator(".cards article").first
-    assert float(card.locator(".figure").inner_text().rstrip("%")) == pytest.approx(100 * (6 ** (1 / 14) - 1), abs=1)
+    worse = re.search(r"([\d.]+)% worse than on 2026-01-01", card.inner_text())[1]
+    assert float(worse) == pytest.approx(100 * (6 ** (1 / 14) - 1), abs=1)
     card.locator(".history").hover(position={"x": 1, "y": 30})
     expect(card.locator("output")).to_have_text("2026-01-01 02:00: 100 %")
     page.locator(".strip a").last.click()
@@ -110,8 +88,8 @@ def test_the_explorer_searches_overlays_and_zooms_and_its_address_holds_the_view
     (line,) = lines(page)
     assert (len(line), round(line[0]), round(line[-1])) == (19, 20, 60)
     marks = chart(page, "Object.fromEntries(chart.data.filter((e) => e.name).map((e) => [e.name, e.x.length]))")
-    assert marks == {"version change": 5, "excluded night": 1, "finding": 1}
-    assert chart(page, "[chart.layout.xaxis.type, chart.data.some((each) => each.fill)]") == ["date", True]
+    assert marks == {"version change": 5, "excluded night": 1, "worse": 1}
+    assert chart(page, "[chart.layout.xaxis.type, chart.data.some((each) => each.error_y?.visible)]") == ["date", True]
 
     page.get_by_role("button", name="Overlay demo.py313").click()
     page.get_by_label("Log scale").check()
@@ -167,7 +145,7 @@ def test_the_changes_of_a_period_are_listed_by_size_with_their_causes(story, pag
     page.reload()
     page.get_by_role("link", name="Its two ends side by side").click()
     expect(page.locator("#sum")).to_contain_text("1 worse, 0 better")
-    assert (query(page)["base"], query(page)["head"]) == (story.runs[0].id, story.runs[7].id)
+    assert (query(page)["base"], query(page)["head"]) == tuple(f"until:{story.runs[at].id}" for at in (0, 7))
 
 
 def test_two_nights_or_two_variants_stand_side_by_side_with_the_versions_that_differ(story, page):
@@ -186,7 +164,7 @@ def test_two_nights_or_two_variants_stand_side_by_side_with_the_versions_that_di
 def test_a_finding_has_a_page_with_its_evidence_also_after_it_has_closed(story, page):
     visit(page, f"finding.html?id={story.findings['dump']}")
     assert max(lines(page)[0]) == pytest.approx(75, rel=0.03)
-    expect(page.locator("#finding .state")).to_have_text("resolved")
+    expect(page.locator("#finding .state[data-finding]")).to_have_text("resolved")
     expect(page.locator("dl")).to_have_text(re.compile("side by side with its reference.*lib 1.0 → 1.1", re.DOTALL))
     expect(page.locator(".timeline li")).to_have_text([re.compile("Confirmed"), re.compile("Back at its baseline")])
     visit(page, f"finding.html?id={story.findings[HOSTILE]}")
@@ -222,7 +200,7 @@ def test_a_suite_s_page_agrees_with_the_message_and_is_not_ok_above_a_regression
     message = Path(f".nightbench/store/reports/{story.summary.run}/message.txt").read_text()
     table = page.locator("#measurements ~ .scroll table").first
     for name in ("load", HOSTILE):
-        change = table.locator("tr", has_text=name).first.locator("td").nth(6).inner_text()
+        change = table.locator("tr", has_text=name).first.locator(".delta").inner_text().split()[0]
         assert f"demo {name} time {change}\n" in message
     table.get_by_role("button", name="Median").click()
     expect(table.locator("tr:has(td)").first).to_contain_text("parse-0")
@@ -245,8 +223,8 @@ def test_a_sweep_s_graphs_and_steps_are_on_the_site_before_any_night(page, cli, 
     commits = Tool(tmp_path, "tool").commits([1, 1, 2])
     configure('[suites.tool]\nrepo = "tool"\ncommand = "sh report.sh {result}"\nenv = {CALLS = "/dev/null"}')
     page.goto(cli("sweep", "tool", "--commits", "main").stdout.rpartition("Graphs: ")[2].strip())
-    rows(page).get_by_role("link", name="work").click()
+    page.locator(".graphs a", has_text="work").click()
     assert lines(page) == [[1, 1, 2]]
     expect(rows(page, "#details")).to_have_text([re.compile(f"2× worse.*{commits[2][:10]} “Change 2”.*experiment")])
     visit(page, "index.html")
-    expect(page.locator(".cards .figure")).to_have_text("+41.4%")
+    expect(page.locator(".cards")).to_contain_text("41.4% worse")

@@ -8,6 +8,7 @@ from aiosmtpd.smtp import AuthResult
 
 from nightbench.model.connection import Connection
 from nightbench.model.errors import InputError
+from nightbench.model.experiment import Commit
 from nightbench.night.notify import notify, notify_of_no_report
 from nightbench.publishing.delivery import MailServer, NotDelivered
 from nightbench.publishing.messages import message_of
@@ -56,6 +57,26 @@ def test_a_regression_comes_with_its_values_cause_plot_link_and_command(configur
     (image,) = (part for part in mail.walk() if part.get_content_type() == "image/png")
     assert f'src="cid:{image["Content-ID"].strip("<>")}"' in mail.get_body(["html"]).get_content()
     assert image.get_content().startswith(b"\x89PNG")
+
+
+def test_each_channel_links_to_the_finding_s_own_page_on_its_first_night_and_later(report_of):
+    summary = report_of("regressed")[1]
+    (finding,) = summary.findings
+    link = f"https://bench.example.org/finding.html?id={finding.id}"
+    for news in ("new", None):
+        message = compose(summary.but(findings=(finding.but(news=news),)), "https://bench.example.org/".__add__)
+        assert f"Details: {link}\n" in message.text()
+        assert f"Details: {link}\n" in message.webhook_payload()["text"]
+        assert f'href="{link}"' in message.html()
+
+
+def test_a_commit_s_address_is_a_link_in_html_and_does_not_show_its_whole_hash(report_of):
+    summary = report_of("regressed")[1]
+    (finding,) = summary.findings
+    commit = Commit(id="ab" * 20, title="Parse twice", link=f"https://example.org/commit/{'ab' * 20}")
+    blamed = finding.but(culprits=(finding.culprits[0].but(head=commit.id, commits=(commit,)),))
+    html = compose(summary.but(findings=(blamed,)), str).html()
+    assert (f'href="{commit.link}"' in html, html.count(commit.id)) == (True, 1)
 
 
 def test_a_failed_night_names_the_cause_first(configure, mailbox, report_of):

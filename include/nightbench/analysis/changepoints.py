@@ -24,6 +24,7 @@ _QUIETEST = 0.002
 """The noise that a constant series, such as a file size, is taken to have."""
 _NOISE_BESIDE_ZEROS = 0.2
 _MOST_LEVELS = 120
+_TOGETHER = 24
 _BURSTS = 10.0
 """A series that has had outliers will have runs of them, so each 1% of outliers raises its penalty by 10%."""
 _MOST_OUTLIERS = 0.2
@@ -72,44 +73,68 @@ def noise(scaled: Floats) -> float:
 
 def change_points(values: Sequence[float | None] | Floats) -> list[int]:
     """The index of the first point of each new level. None and NaN are gaps."""
-    given = np.asarray(values, dtype=float)
-    present = np.flatnonzero(np.isfinite(given))
-    if len(present) < SHORTEST_HISTORY:
-        return []
-    changes, sigmas, penalty = _levels(given[present])
-    return [int(present[change]) for change in sorted([*changes, *_plateaus(given[present], sigmas, changes, penalty)])]
+    return change_points_of_each([values])[0]
 
 
-def _levels(values: Floats) -> tuple[list[int], Floats, float]:
-    """The changes between levels, the values in sigmas, and what a change had to save."""
-    scaled = Scale.of(values)(values)
-    sigma = noise(scaled)
-    if not values.all():  # an error rate: its zeros say nothing about how it varies once it leaves them
-        sigma = max(sigma, _NOISE_BESIDE_ZEROS)
-    sigmas = scaled / sigma
-    penalty = _PENALTY * math.log(max(len(scaled), 60))
-    changes = _cheapest_levels(sigmas, penalty)
-    return changes and _worth_keeping(scaled, sigmas, changes, penalty), sigmas, penalty
+def change_points_of_each(many: Sequence[Sequence[float | None] | Floats]) -> list[list[int]]:
+    """As `change_points` gives them. Series of like length are searched together, which is several times faster."""
+    found: list[list[int]] = [[] for _ in many]
+    by_length = sorted(range(len(many)), key=lambda number: len(many[number]))
+    for start in range(0, len(many), _TOGETHER):
+        given = {number: np.asarray(many[number], dtype=float) for number in by_length[start : start + _TOGETHER]}
+        finite = {number: np.flatnonzero(np.isfinite(values)) for number, values in given.items()}
+        batch = [(number, at, given[number][at]) for number, at in finite.items() if len(at) >= SHORTEST_HISTORY]
+        searched = _levels([values for *_, values in batch]) if batch else []
+        for (number, present, values), (changes, sigmas, penalty) in zip(batch, searched, strict=True):
+            found[number] = present[sorted([*changes, *_plateaus(values, sigmas, changes, penalty)])].tolist()
+    return found
 
 
-def _cheapest_levels(sigmas: Floats, penalty: float) -> list[int]:
+def _levels(many: Sequence[Floats]) -> list[tuple[list[int], Floats, float]]:
+    """For each: the changes between levels, the values in sigmas, and what a change had to save."""
+    scaled = [Scale.of(values)(values) for values in many]
+    # The zeros of an error rate say nothing about how it varies once it leaves them.
+    least = [0 if values.all() else _NOISE_BESIDE_ZEROS for values in many]
+    sigmas = [each / max(noise(each), its) for each, its in zip(scaled, least, strict=True)]
+    penalties = [_PENALTY * math.log(max(len(each), 60)) for each in many]
+    return [
+        (changes and _worth_keeping(scaled[at], sigmas[at], changes, penalties[at]), sigmas[at], penalties[at])
+        for at, changes in enumerate(_cheapest_levels(sigmas, penalties))
+    ]
+
+
+def _cheapest_levels(many: Sequence[Floats], penalties: Sequence[float]) -> list[list[int]]:
     """The levels that minimise the capped squared error plus a penalty for each change, by dynamic programming."""
+    errors = [_errors(sigmas) for sigmas in many]
+    if all(each.sum(axis=0).min() <= penalty for each, penalty in zip(errors, penalties, strict=True)):
+        return [[] for _ in many]
+    best = np.full((max(map(len, errors)), len(many), max(each.shape[1] for each in errors)), np.inf)
+    for at, each in enumerate(errors):
+        best[: len(each), at, : each.shape[1]] = each
+    switching, is_alone = np.empty((len(best), len(many), 1)), len(many) == 1
+    # One series alone is a third quicker in plain vectors, and with argmin.
+    rows, costs = (best[:, 0], switching[:, 0, 0]) if is_alone else (best, switching)
+    penalty, before = penalties[0] if is_alone else np.array(penalties)[:, None], rows[0]
+    for point in range(1, len(rows)):
+        costs[point] = cost = (before[before.argmin()] if is_alone else before.min(axis=1, keepdims=True)) + penalty
+        now = rows[point]
+        now += np.minimum(before, cost)
+        before = now
+    return [_traced_back(best[: len(each), at], switching[:, at, 0]) for at, each in enumerate(many)]
+
+
+def _errors(sigmas: Floats) -> Floats:
+    """Of each point, at each of the levels that are tried."""
     spacing = 0.25
     while len(levels := np.unique(np.rint(sigmas / spacing)) * spacing) > _MOST_LEVELS:
         spacing *= 1.5
-    best = np.minimum((sigmas[:, None] - levels) ** 2, _CAP**2)
-    if best.sum(axis=0).min() <= penalty:
-        return []
-    switching = np.empty(len(sigmas))
-    before = best[0]
-    for point in range(1, len(sigmas)):
-        switching[point] = cost = before[before.argmin()] + penalty
-        now = best[point]
-        now += np.minimum(before, cost)
-        before = now
+    errors: Floats = np.minimum((sigmas[:, None] - levels) ** 2, _CAP**2)
+    return errors
 
+
+def _traced_back(best: Floats, switching: Floats) -> list[int]:
     changes: list[int] = []
-    end = len(sigmas)
+    end = len(best)
     while True:
         level = best[end - 1].argmin()
         switched = np.flatnonzero(best[: end - 1, level] > switching[1:end])
@@ -158,7 +183,7 @@ def _plateaus(values: Floats, sigmas: Floats, changes: list[int], penalty: float
             if (
                 is_high
                 and last >= SHORTEST_HISTORY
-                and any(abs(each - first) <= 1 for each in _levels(values[:last])[0])
+                and any(abs(each - first) <= 1 for each in _levels([values[:last]])[0][0])
             ):
                 found += [first, last]
                 spans += [(start, first), (last, end)]

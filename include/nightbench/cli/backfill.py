@@ -25,6 +25,8 @@ def command(
     """Run the trace job for named clusters, store the results, and write the page that compares them."""
     from nightbench.cli.terminal import say
     from nightbench.operations.backfill import backfill_cluster, check_clusters
+    from nightbench.publishing.messages import report_address
+    from nightbench.store import keys
     from nightbench.suites.trace.backfill.results import write_comparison
 
     context = open_context(memory, scratch, skip_bad_rows)
@@ -41,7 +43,7 @@ def command(
         say(f"{name}: {'unchanged, so skipped' if outcome.skipped else 'done'}")
         if not outcome.skipped:
             show(outcome.usage)
-    say(f"Comparison: {context.store.objects.address(write_comparison(context.store))}")
+    say(f"Comparison: {report_address(context, write_comparison(context.store).removeprefix(keys.REPORTS))}")
     if failed:
         kind = InputError if all(isinstance(error, InputError) for error in failed.values()) else NightbenchError
         raise kind(f"No result for {', '.join(failed)}. Fix the cause and run it again, which skips the others")

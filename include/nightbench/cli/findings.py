@@ -29,7 +29,7 @@ def show(
     suites: Suites = None,
     only: Only = None,
 ) -> None:
-    """List the open findings, or acknowledge, mute, accept or reopen some."""
+    """List the open findings, or acknowledge, mute, accept or reopen some, or undo that."""
     if invocation.invoked_subcommand:
         if suites or only:
             raise InputError(f"Put --suite and --only after `{invocation.invoked_subcommand}`")
@@ -86,10 +86,28 @@ def _command(action: "Triage", done: str) -> Callable[..., None]:
 COMMANDS: dict["Triage", tuple[str, str]] = {
     "ack": ("Say that someone is on it. It stays listed, and no longer makes a night regressed.", "Acknowledged {}."),
     "accept": ("Close findings, and take their levels as the new baselines.", "Accepted {} as the new baseline."),
-    "reopen": ("Take back an acknowledgement, a mute or an acceptance.", "Reopened {}."),
+    "reopen": ("End every acknowledgement, mute and acceptance of findings.", "Reopened {}."),
 }
 for name, (description, reply) in COMMANDS.items():
     app.command(name, help=description)(_command(name, reply))
+
+
+@app.command("undo")
+def undo_last(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The findings' ids, or the starts of them.")],
+    who: Who = None,
+) -> None:
+    """Take back the last decision about findings, if it is yours. The one before it is in force again."""
+    from nightbench.findings.replay import current_ledger
+    from nightbench.findings.triage import last_decision, undo
+    from nightbench.operations.own_airflow import open_context
+    from nightbench.publishing.site import refresh_findings_page
+
+    store = open_context().store
+    ledger = current_ledger(store)
+    for each in undo(store, [last_decision(ledger, start).id for start in ids], who=decider(who)):
+        say(f"Undid the last decision about {each.about}.")
+    refresh_findings_page(store)
 
 
 def triage(

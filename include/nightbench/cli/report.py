@@ -23,7 +23,8 @@ def command(
     context = open_context()
     store = context.store
     history = load_history(store, rebuild=rebuild)
-    run = run or max(set(store.past_run_ids()) - history.filled_in, default=None)
+    newest_first = sorted(set(store.past_run_ids()) - history.filled_in, reverse=True)
+    run = run or next((each for each in newest_first if not store.run(each).never_began), None)
     if run and (record := store.run(run)).trigger not in ("import", "sweep"):
         print_night(context, write_report(context, record, every_series=True))
     elif history.tracks:

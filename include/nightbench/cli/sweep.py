@@ -32,7 +32,7 @@ def command(
     """Measure past releases or commits into the nightly's series, and list the steps. It announces nothing."""
     from nightbench.model.sweep import SweepRequest
     from nightbench.operations.own_airflow import open_context
-    from nightbench.operations.sweep import graphs_address, whole_sweep
+    from nightbench.operations.sweep import graphs_address, page_address, whole_sweep
 
     context, globs = open_context(), tuple(sorted(set(only or ())))
     request = SweepRequest(
@@ -50,6 +50,7 @@ def command(
     scheduled = context.settings.airflow.preset
     if request.preset == "smoke" != scheduled and context.settings.suite(suite).scales_with_preset:
         say(f"These are the smoke preset's series. For those of the scheduled nights, add --preset {scheduled}.")
+    say(f"Report: {page_address(context, sweep)}")
     say(f"Graphs: {graphs_address(context, suite)}")
 
 

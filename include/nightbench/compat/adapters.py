@@ -1,6 +1,6 @@
 """Released functions whose work is now done by others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any, Self
@@ -23,14 +23,17 @@ from nightbench.harness.environment import Environment
 from nightbench.measuring.jobs import Bench
 from nightbench.model.experiment import Case, Experiment
 from nightbench.model.finding import Action, Finding, Ledger, NightEvidence, State
-from nightbench.model.history import History
+from nightbench.model.history import Floats, History
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Omission
 from nightbench.model.run import Run
+from nightbench.model.sweep import Sweep
 from nightbench.operations.own_airflow import open_context
 from nightbench.publishing.site import refresh_findings_page
 from nightbench.readers.formats import FORMATS
+from nightbench.report.site_data import File, site_data_files
 from nightbench.settings.context import Context
+from nightbench.steps.listing import list_steps
 from nightbench.store.index import load_history
 from nightbench.store.store import Store
 from nightbench.suites.contract import Selection
@@ -110,3 +113,14 @@ def one_round(
 ) -> tuple[dict[Case, Measurement], list[Omission]]:
     (side,) = rounds.one_round([rounds.Side(bench, environment)], selection)
     return side.found, side.omitted
+
+
+Detector = Callable[[Floats], list[int]]
+
+
+def history_files(
+    history: History, excluded: Collection[str], sweeps: Iterable[Sweep], detect: Detector
+) -> Iterator[File]:
+    """The list of steps has a detector of its own."""
+    named = [each.but(id=each.id or str(number)) for number, each in enumerate(sweeps)]
+    return site_data_files(history, excluded, list_steps(history, Ledger(excluded=tuple(excluded)), {}, named))

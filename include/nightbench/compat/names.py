@@ -121,6 +121,8 @@ MOVED = {
     "report.message:Item": "report.message:MessageItem",
     "report.message:Section": "report.message:MessageSection",
     "report.night_pages:suite_pages": "publishing.night:suite_pages",
+    "report.site_data:Detector": "compat.adapters:Detector",
+    "report.site_data:history_files": "compat.adapters:history_files",
     "report.settings": "settings.notify",
     "report.site:series_index": "compat.pages:series_index",
     "report.site:series_pages": "compat.pages:series_pages",

@@ -87,6 +87,17 @@ def with_culprits_of_failures(
     return experiment.but(culprits=(*culprits, *others), notes=_redacted(bench, notes))
 
 
+def with_causes_of_improvements(trials: StepTrials, experiment: Experiment, better: Sequence[Comparison]) -> Experiment:
+    """The search is a slowdown's, which follows a change in whichever direction it went."""
+    base, head = experiment.base, experiment.head
+    assert base
+    assert head
+    causes = CauseSearch(Slowdowns(trials, [], better), base, head).causes()
+    return experiment.but(
+        improvements=tuple(_culprit(trials.bench, each, base, head).but(improves=True) for each in causes)
+    )
+
+
 def _redacted(bench: Bench, notes: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(bench.context.redact, dict.fromkeys(notes)))
 

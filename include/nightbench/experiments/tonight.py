@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from nightbench.experiments.culprits import with_causes_of_improvements
 from nightbench.experiments.failures import NewFailures, new_failures, traced_failures
 from nightbench.experiments.lab import night_lab
 from nightbench.experiments.repeating import repeat_suspects
@@ -64,21 +65,22 @@ def run_experiments(
     }
     sizes = {name: len(to_screen(background, name)) for name in heads if context.settings.analysis.budget}
     work = [*_besides_screening(context, background, heads, sizes)] if share.number == 0 else []
+    afterwards: list[tuple[str, Work]] = []
     # The small ones go first, so that the time that they leave goes to the large ones.
     for name in sorted(filter(sizes.get, sizes), key=sizes.__getitem__):
         is_shared = not context.settings.suite(name).measures_all
         if is_shared or share.number == 0:
             work.append((name, partial(_screen, background, share if is_shared else WHOLE, announce)))
+            afterwards.append((name, partial(_trace_improvements, background, share if is_shared else WHOLE)))
     refusals = {name: why for name in dict(work) if (why := _refusal(context, heads[name], share))}
     if work := [each for each in work if each[0] not in refusals]:
         with alone_on_host(context, cache_limit(context)) as space:
-            _share_out(
-                context.settings.analysis.budget,
-                work,
-                lambda name, time: Bench(
-                    context, context.settings.suite(name), run.preset, space, time, store.deployment()
-                ),
-            )
+
+            def bench(name: str, time: Deadline) -> Bench:
+                return Bench(context, context.settings.suite(name), run.preset, space, time, store.deployment())
+
+            left = _share_out(context.settings.analysis.budget, work, bench)
+            _share_out(left, [each for each in afterwards if each[0] not in refusals], bench)
     return list(refusals.values())
 
 
@@ -114,8 +116,8 @@ def _refusal(context: Context, head: Origin, share: Share) -> str | None:
     return reason
 
 
-def _share_out(budget: float, work: Sequence[tuple[str, Work]], bench: Callable[[str, Deadline], Bench]) -> None:
-    """Each gets an equal share of what is left. Those that their share cut short then get what the others left."""
+def _share_out(budget: float, work: Sequence[tuple[str, Work]], bench: Callable[[str, Deadline], Bench]) -> float:
+    """Each gets an equal share of what is left, and those cut short then get what the others left. Returns the rest."""
     for _ in range(_PASSES):
         cut_short = []
         for number, (name, do) in enumerate(work):
@@ -123,6 +125,7 @@ def _share_out(budget: float, work: Sequence[tuple[str, Work]], bench: Callable[
             cut_short += [(name, do)] if do(bench(name, share)) else []
             budget -= share.spent
         work = cut_short if budget > 1 else ()
+    return budget
 
 
 def _unchecked(context: Context, background: Background) -> dict[str, list[Suspect]]:
@@ -231,6 +234,25 @@ def _screen(background: Background, share: Share, announce: Callable[[], object]
         return False
     keep(screening.experiments())
     return not screening.is_finished
+
+
+def _trace_improvements(background: Background, share: Share, bench: Bench) -> bool:
+    """With the time that all else has left. No later night goes on with it."""
+    context, head = bench.context, background.whole.blocks[background.run, bench.suite.name].origin
+    for reference in {each.reference for each in stored_experiments(context.store, head.run) if each.screened}:
+        name = reference, False, *share.name
+        found = context.store.find_intact(_key(head, *name), Experiment) or Experiment(suite=head.suite)
+        better = [each.comparison for each in found.screened if each.outcome == "better" and each.comparison]
+        if not (better and found.base and found.head and bench.deadline.remaining):
+            continue
+        log.info("Looking for what improved %s", head.suite)
+        try:
+            with enforced(bench.deadline), night_lab(bench, background.whole, head, share) as lab:
+                found = with_causes_of_improvements(lab.trials, found, better)
+        except Exception as error:
+            found = found.but(notes=(*found.notes, f"An improvement could not be traced: {context.explain(error)}"))
+        _keep(context, head, found, *name)
+    return False
 
 
 def _keep(context: Context, origin: Origin, experiment: Experiment, *name: object) -> None:

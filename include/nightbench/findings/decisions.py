@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 
-from nightbench.findings.transitions import TRANSITIONS, after, undone, upgraded
+from nightbench.findings.transitions import TRANSITIONS, after, taken_back, undone, upgraded
 from nightbench.model.finding import Decision, Finding, Ledger, Triage
 
 
@@ -15,6 +15,8 @@ def apply_decisions(ledger: Ledger, decisions: Iterable[Decision], today: date) 
             ledger = _excluded(ledger, decision)
         elif decision.action == "include":
             ledger = _included(ledger, decision.about)
+        elif decision.action == "undo":
+            ledger = _undone(ledger, decision)
         else:
             # One that has been waiting must not catch some later finding in the same series.
             ledger = _triaged(ledger, decision, decision.action, by_id_alone=decision in waiting)
@@ -33,15 +35,32 @@ def _triaged(ledger: Ledger, decision: Decision, action: Triage, by_id_alone: bo
     covered = {each.id for each in ledger.findings if each.id == decision.about}
     covered |= {each.id for each in others if all(decided.get(s.series.id) == s.first_run for s in each.shifts)}
     covered = covered or {each.id for each in others if all(s.series.id in decided for s in each.shifts)}
+    findings = (
+        after(each.but(decisions=(*each.decisions, decision)), action, ledger.run) if each.id in covered else each
+        for each in ledger.findings
+    )
+    return _with_findings(ledger, findings).but(waiting=ledger.waiting if covered else (*ledger.waiting, decision))
+
+
+def _undone(ledger: Ledger, undo: Decision) -> Ledger:
+    waiting = tuple(each for each in ledger.waiting if each.id != undo.undoes)
+    return _with_findings(ledger, (taken_back(each, undo) for each in ledger.findings)).but(waiting=waiting)
+
+
+def _with_findings(ledger: Ledger, decided: Iterable[Finding]) -> Ledger:
+    """Replace the findings. An acceptance moves the anchors of its series, and they move back when it ends."""
     findings, anchors = [], dict(ledger.anchors)
-    for finding in ledger.findings:
-        if finding.id in covered:
-            for shift in finding.shifts if finding.is_open and action == "accept" else ():
-                anchors[shift.series.id] = max(shift.first_run, anchors.get(shift.series.id, ""))
-            finding = after(finding.but(decisions=(*finding.decisions, decision)), action, ledger.run)
+    for before, finding in zip(ledger.findings, decided, strict=True):
+        starts = {shift.series.id: shift.first_run for shift in finding.shifts}
+        if before.is_open and finding.state == "accepted":
+            moved = {key: run for key, run in starts.items() if run > anchors.get(key, "")}
+            finding = finding.but(earlier_anchors={key: anchors.get(key, "") for key in moved})
+            anchors |= moved
+        elif before.state == "accepted" and finding.is_open:
+            anchors |= {key: run for key, run in finding.earlier_anchors.items() if anchors.get(key) == starts.get(key)}
+            finding = finding.but(earlier_anchors={})
         findings.append(finding)
-    waiting = ledger.waiting if covered else (*ledger.waiting, decision)
-    return ledger.but(findings=tuple(findings), anchors=anchors, waiting=waiting)
+    return ledger.but(findings=tuple(findings), anchors={key: run for key, run in anchors.items() if run})
 
 
 def _excluded(ledger: Ledger, decision: Decision) -> Ledger:
@@ -77,7 +96,7 @@ def _included(ledger: Ledger, run: str) -> Ledger:
     for finding in ledger.findings:
         if finding.last_event == "withdrawn" and finding.decisions[-1].about == run:
             anchors |= {shift.series.id: shift.first_run for shift in finding.shifts if finding.is_established}
-            finding = undone(finding, ["withdrawn"])
+            finding = undone(finding.but(decisions=finding.decisions[:-1]), ["withdrawn"])
         findings.append(finding)
     excluded = tuple(each for each in ledger.excluded if each != run)
     return ledger.but(findings=tuple(findings), anchors=anchors, excluded=excluded)

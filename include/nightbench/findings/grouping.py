@@ -102,6 +102,6 @@ def _takes_in(known: Finding, members: list[Ruling]) -> bool:
     if known.decisions and any(each.first_run > known.decisions[0].position for each in shifts):
         return False  # nobody decided about a slowdown that began afterwards
     if known.culprits and lead.culprit and not (known.worst.searched_from or shifts[0].searched_from):
-        return known.is_open and _cause(lead.culprit) in map(_cause, known.culprits)
+        return (known.is_open or known.kind == "improvement") and _cause(lead.culprit) in map(_cause, known.culprits)
     starts = {(each.series.suite, each.first_run) for each in known.shifts}
     return (shifts[0].series.suite, shifts[0].first_run) in starts

@@ -92,7 +92,8 @@ def explained_by(suspect: Suspect, experiment: Experiment, comparison: Compariso
     """The ruling for a change that the experiment showed, with its culprit and flame graph if it found them."""
     cause, shift = cause_in(experiment, suspect.shift, suspect.tonight.run), suspect.shift
     if suspect.kind != "regression":
-        return Ruling(suspect, "experiment", "", comparison.interval, command=experiment.command)
+        culprit = next((each for each in experiment.improvements if shift.case in each.cases), None)
+        return Ruling(suspect, "experiment", "", comparison.interval, culprit, (culprit or experiment).command)
     if suspect.case in experiment.unexplained:
         suspect = replace(suspect, shift=shift.but(searched_from=suspect.tonight.run))
     known = cause.remark, comparison.interval, cause.culprit, cause.command, cause.flame_graph

@@ -142,7 +142,7 @@ def _assess(view: View, anchor: int, watched: Shift | None, effect: float) -> Su
     found = _new_level(view, levels, effect)
     if watched and not (found and found.settled):
         found = _still_there(view, watched, effect) or found
-    jump = _jump(view, levels[-1][0], effect)
+    jump = newest_jump(view, levels[-1][0], effect)
     if jump and jump.kind == "regression" and not (found and found.kind == "regression"):
         return jump
     return found or jump
@@ -180,7 +180,7 @@ def _still_there(view: View, watched: Shift, effect: float) -> Suspect | None:
     return view.suspect(watched.baseline, level, first - 1, first, end - first >= _POINTS_THAT_SETTLE_ANYTHING)
 
 
-def _jump(view: View, start: int, effect: float) -> Suspect | None:
+def newest_jump(view: View, start: int, effect: float) -> Suspect | None:
     last = len(view.values) - 1
     start = max(start, last - BASELINE_POINTS)
     value = float(view.values[last])

@@ -1,9 +1,19 @@
-"""The one table that sets a finding's state, and the only two ways to change it: add an event, or undo one."""
+"""The one table that sets a finding's state, and the only ways to change it: add an event, or undo one."""
 
 from collections.abc import Collection
 from typing import Literal
 
-from nightbench.model.finding import Event, Explanation, Finding, Ledger, News, State, TimelineEntry
+from nightbench.model.finding import (
+    Decision,
+    Event,
+    Explanation,
+    Finding,
+    Ledger,
+    News,
+    State,
+    TakenBack,
+    TimelineEntry,
+)
 
 Outcome = State | Literal["undecided"]
 """`undecided` is confirmed or suspected, as the evidence has it."""
@@ -40,6 +50,17 @@ def undone(finding: Finding, events: Collection[Event], run: str | None = None) 
     return settled(finding.but(timeline=tuple(entries)))
 
 
+def taken_back(finding: Finding, undo: Decision) -> Finding:
+    """The finding as if the one decision that `undo` names had not been made."""
+    for number, decision in finding.decided.items():
+        if decision.id == undo.undoes:
+            entries = list(finding.timeline)
+            entries[number] = entries[number].but(undone=True, taken_back=TakenBack(decision=decision, undo=undo))
+            others = tuple(each for each in finding.decisions if each != decision)
+            return settled(finding.but(timeline=tuple(entries), decisions=others))
+    return finding
+
+
 def settled(finding: Finding) -> Finding:
     """Work out the state and the explanation from the timeline and the shifts."""
     shifts = sorted(finding.shifts, key=lambda shift: bool(shift.recovered))
@@ -61,15 +82,15 @@ def with_timeline(finding: Finding, run: str) -> Finding:
         return finding
     explanation = Explanation(**{name: getattr(finding, name) for name in Explanation.model_fields})
     events: list[Event] = ["confirmed" if finding.is_established else "suspected"]
-    events += [each.action for each in finding.decisions if each.action != "exclude" and each.action != "include"]
+    events += [event for each in finding.decisions for event in TRANSITIONS if event == each.action]
     if finding.news == "worsened" or (finding.state == "confirmed" and events[-1] == "ack"):
         events.append("worsened")
     entries = [
         TimelineEntry(event=event, run=run, undone=event == "mute" and finding.state == "confirmed") for event in events
     ]
     if finding.state == "resolved":
-        event: Event = "dismissed" if finding.unrecovered else "recovered"
-        entries.append(TimelineEntry(event=event, run=finding.closed or run, remark=finding.remark))
+        ending: Event = "dismissed" if finding.unrecovered else "recovered"
+        entries.append(TimelineEntry(event=ending, run=finding.closed or run, remark=finding.remark))
         explanation = explanation.but(remark="")
     elif finding.closed:
         entries[-1] = entries[-1].but(run=finding.closed)

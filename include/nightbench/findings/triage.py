@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime
 from fnmatch import fnmatchcase
+from typing import Literal
 
 from nightbench.findings.decisions import allows
 from nightbench.findings.replay import current_ledger
@@ -47,13 +48,56 @@ def decide_once(
     return [*made.values(), *decide_all(store, ledger, action, list(findings.values()), who=who, why=why, until=until)]
 
 
-def named(ledger: Ledger, start: str, action: Triage) -> Finding:
-    """The one finding whose id starts so, which the action must apply to."""
+def undo(store: Store, ids: Sequence[str], *, who: str) -> list[Decision]:
+    """Take back all these decisions, or none if one can't be. A request that is repeated records nothing."""
+    ledger = current_ledger(store)
+    entries = (entry for finding in ledger.findings for entry in finding.timeline)
+    made = {back.decision.id: back.undo for entry in entries if (back := entry.taken_back) and back.undo.who == who}
+    wanted = [_undoable(ledger, key, who) for key in dict.fromkeys(ids) if key not in made]
+    made |= {each.id: _record(store, ledger, "undo", each.about, (), who, "", None, each.id) for each in wanted}
+    return [made[key] for key in dict.fromkeys(ids)]
+
+
+def _undoable(ledger: Ledger, key: str, who: str) -> Decision:
+    """A decision is its author's to take back, for as long as it is the last word on each finding that it covers."""
+    covered = [(finding, n) for finding in ledger.findings for n, each in finding.decided.items() if each.id == key]
+    if not covered:
+        raise InputError("Nothing was undone: that decision is not in force on any finding")
+    for finding, number in covered:
+        decision, last = finding.decided[number], finding.decided[max(finding.decided)]
+        if decision.who != who:
+            obstacle = f"the decision about finding {finding.id} was made by {decision.who}, who alone can undo it"
+        elif last != decision:
+            obstacle = f"{last.who} has decided about finding {finding.id} since"
+        elif finding.state == "resolved":
+            obstacle = f"finding {finding.id} has been resolved since"
+        elif finding.timeline[number].undone:
+            obstacle = f"the mute of finding {finding.id} has already ended"
+        else:
+            continue
+        raise InputError(f"Nothing was undone: {obstacle}")
+    return decision
+
+
+def last_decision(ledger: Ledger, start: str) -> Decision:
+    """The last decision about the one finding whose id starts so."""
+    finding = _starting_with(ledger, start)
+    if not finding.decided:
+        raise InputError(f"Finding {finding.id} has no decision to undo")
+    return finding.decided[max(finding.decided)]
+
+
+def _starting_with(ledger: Ledger, start: str) -> Finding:
     found = [each for each in ledger.findings if start and each.id.startswith(start.lower())]
     if len(found) != 1:
         problem = "More than one finding starts with" if found else "There is no finding"
         raise InputError(f"{problem} {start!r}: `nightbench findings --all` lists them")
-    if allows(finding := found[0], action):
+    return found[0]
+
+
+def named(ledger: Ledger, start: str, action: Triage) -> Finding:
+    """The one finding whose id starts so, which the action must apply to."""
+    if allows(finding := _starting_with(ledger, start), action):
         return finding
     if finding.is_open:
         raise InputError(f"Finding {finding.id} is {finding.state} and not acknowledged, muted or accepted: it is open")
@@ -85,17 +129,19 @@ def _resting_on(store: Store, ledger: Ledger, run: str) -> list[Shift]:
 def _record(
     store: Store,
     ledger: Ledger,
-    action: Action,
+    action: Action | Literal["undo"],
     about: str,
     shifts: Sequence[Shift],
     who: str,
     why: str,
     until: date | None,
+    undoes: str | None = None,
 ) -> Decision:
     if len(why) > LONGEST_REASON:
         raise InputError(f"The reason is longer than {LONGEST_REASON:,} characters")
     now = datetime.now(UTC)
     decision = Decision(
+        format=3 if undoes else 2,  # so that a release that knows no undo refuses it by name
         id=f"{now:%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:6]}",
         time=now,
         action=action,
@@ -105,6 +151,7 @@ def _record(
         until=until,
         after=ledger.run,
         shifts={shift.series.id: shift.first_run for shift in shifts},
+        undoes=undoes,
     )
     store.put(keys.decision(decision.id), decision)
     return decision

@@ -138,6 +138,8 @@ class Culprit(VersionChange):
     stages: tuple[StageChange, ...] = ()
     breaks: bool = False
     """True if it makes its cases fail, and not slow down."""
+    improves: bool = False
+    """True if it makes them better."""
     command: str = ""
     """Reproduces the slowdown."""
     gradual: bool = False
@@ -175,7 +177,7 @@ class Culprit(VersionChange):
         if self.commits:
             return f"{change}, commit {steps[0]}{also}"
         is_narrower = self.yanked or (self.last_good, self.first_bad) != (self.base, self.head)
-        return f"{change}, first bad release {steps[0]}" if is_narrower else change
+        return f"{change}, first {'better' if self.improves else 'bad'} release {steps[0]}" if is_narrower else change
 
     @property
     def link(self) -> str | None:
@@ -284,6 +286,8 @@ class Experiment(Document):
     head: Subject | None = None
     comparisons: tuple[Comparison, ...] = ()
     culprits: tuple[Culprit, ...] = ()
+    improvements: tuple[Culprit, ...] = ()
+    """The causes of what a screening found better, as far as the budget that was left has traced them."""
     profiles: tuple[ProfilePair, ...] = ()
     repeats: tuple[Repeat, ...] = ()
     notes: tuple[str, ...] = ()

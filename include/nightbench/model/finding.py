@@ -1,7 +1,7 @@
 """Changes whose state lasts across nights, the evidence for them, and people's decisions about them."""
 
 from datetime import date
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import AwareDatetime
 
@@ -25,7 +25,7 @@ class Decision(Document):
     format: int = 2
     id: str
     time: AwareDatetime
-    action: Action
+    action: Action | Literal["undo"]
     about: str
     """A finding's id; for exclude and include, a run's."""
     who: str
@@ -36,6 +36,8 @@ class Decision(Document):
     """The newest run that had been analysed. A replay applies the decision after that run's evidence."""
     shifts: dict[str, str] | None = None
     """The first run of each shift that it covers, by series: the finding's, or those that an exclusion withdraws."""
+    undoes: str | None = None
+    """For undo, the id of the decision that it takes back."""
 
     @property
     def position(self) -> str:
@@ -125,6 +127,11 @@ class Explanation(Value):
         return self.evidence in ("history", "experiment", "limit")
 
 
+class TakenBack(Value):
+    decision: Decision
+    undo: Decision
+
+
 class TimelineEntry(Value):
     """Something that happened to a finding."""
 
@@ -136,7 +143,9 @@ class TimelineEntry(Value):
     remark: str = ""
     """Why it closed the finding."""
     undone: bool = False
-    """True for a mute that has ended, and for what an exclusion or its undoing took back."""
+    """True for a mute that has ended, a decision that was undone, and what an exclusion or its undoing took back."""
+    taken_back: TakenBack | None = None
+    """A decision that was undone is kept here, and no longer among the finding's decisions."""
 
 
 class Finding(Explanation):
@@ -154,6 +163,8 @@ class Finding(Explanation):
     """Largest first, except that a further slowdown goes to the front and a recovered series to the back."""
     decisions: tuple[Decision, ...] = ()
     timeline: tuple[TimelineEntry, ...] = ()
+    earlier_anchors: dict[str, str] = {}
+    """By series: the anchor that its acceptance replaced, or "" if there was none."""
 
     @property
     def is_open(self) -> bool:
@@ -171,6 +182,13 @@ class Finding(Explanation):
     @property
     def last_event(self) -> Event | None:
         return next((each.event for each in reversed(self.timeline) if not each.undone), None)
+
+    @property
+    def decided(self) -> dict[int, Decision]:
+        """The decision behind each timeline entry that has one, by the entry's index, unless it was undone."""
+        triage = get_args(Triage)
+        entries = (n for n, each in enumerate(self.timeline) if each.event in triage and not each.taken_back)
+        return dict(zip(entries, (each for each in self.decisions if each.action in triage), strict=False))
 
     @property
     def unrecovered(self) -> tuple[Shift, ...]:

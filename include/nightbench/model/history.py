@@ -1,8 +1,10 @@
 """Every series' points, as arrays. It is derived from the results; store/index.py keeps it in the store."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +91,15 @@ class Track:
     def origin(self, point: int) -> Origin:
         found: Origin = self.origins[point]
         return found
+
+    def place_of(self, run: str) -> int:
+        """Of the first point in or after that run."""
+        return bisect_left(self.origins, run, key=attrgetter("run"))
+
+    def level(self, start: int, end: int) -> float:
+        """The lower median of those points, which is a value that was measured."""
+        values = np.sort(self.values[start:end])
+        return float(values[(len(values) - 1) // 2])
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,10 @@ def _mail_address(text: str) -> str:
     return formataddr(((match[1] or "").strip(' "'), match[2]))
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
+    """Text with commas becomes a list."""
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
 MailAddress = Annotated[str, AfterValidator(_mail_address)]
-Recipients = Annotated[tuple[MailAddress, ...], BeforeValidator(_listed)]
+Recipients = Annotated[tuple[MailAddress, ...], BeforeValidator(listed)]

@@ -55,3 +55,10 @@ class Run(Document):
     only: tuple[str, ...] = ()
     """Globs that the benchmarks were limited to."""
     airflow: AirflowRun | None = None
+    failure: str | None = None
+    """Why it ended without a report, if it did and that is known."""
+
+    @property
+    def never_began(self) -> bool:
+        """Whether it is only the record of a night that failed before it could choose its suites."""
+        return bool(self.failure) and not self.suites

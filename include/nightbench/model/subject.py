@@ -1,5 +1,6 @@
 """The software under test, and the machine that it ran on."""
 
+import re
 from collections.abc import Mapping
 
 from nightbench.model.document import Value
@@ -7,6 +8,12 @@ from nightbench.model.document import Value
 HIDDEN = "hidden:"
 """Starts the fingerprint that is stored in place of a value which may hold a secret."""
 _SETTING = "set "
+_LONG_HASH = re.compile(r"\b(?=\d*[a-f])([0-9a-f]{10})(?:[0-9a-f]{30}|[0-9a-f]{54})\b")
+
+
+def short_hashes(version: str) -> str:
+    """The version as it is shown: with ten characters of each commit id or SHA-256 digest."""
+    return _LONG_HASH.sub(r"\1", version)
 
 
 def setting_pin(key: str, value: str) -> str:
@@ -102,9 +109,10 @@ class VersionChange(Value):
     head: str | None
 
     def __str__(self) -> str:
-        if self.base and self.head:
-            return f"{self.package} {self.base} → {self.head}"
-        return f"{self.package} {self.head} added" if self.head else f"{self.package} {self.base} removed"
+        base, head = (each and short_hashes(each) for each in (self.base, self.head))
+        if base and head:
+            return f"{self.package} {base} → {head}"
+        return f"{self.package} {head} added" if head else f"{self.package} {base} removed"
 
 
 def version_changes(base: dict[str, str], head: dict[str, str]) -> tuple[VersionChange, ...]:

@@ -1,5 +1,6 @@
 """summary.json: all that a night has to say. The message and the night's page are rendered from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,7 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from nightbench.model.document import Document, Value
 from nightbench.model.experiment import Culprit
-from nightbench.model.finding import Coverage, Finding
+from nightbench.model.finding import Coverage, Finding, State
 from nightbench.model.measurement import Direction, Label, Target
 from nightbench.model.result import Omission
 from nightbench.model.run import AirflowRun, Preset, Trigger
@@ -81,20 +82,27 @@ class Summary(Document):
     dismissed: int = Field(default=0, description="Series that looked slower, and were not when measured again.")
     problems: tuple[str, ...] = Field(default=(), description="What failed besides suites.")
     notes: tuple[str, ...] = ()
+    decisions: tuple[str, ...] = Field(
+        default=(), description="The ids of those made between its analysis and its first report. No later one counts."
+    )
+    decided_since: dict[str, State] = Field(
+        default={}, description="By finding: the state that later decisions had led to when it was last analysed."
+    )
+    undelivered: str | None = Field(default=None, description="Why its delivery failed, until a later try succeeds.")
+
+    @property
+    def unanswered(self) -> list[Finding]:
+        """The confirmed slowdowns that this night saw, and that nobody had acknowledged, muted or accepted."""
+        measured = {each.series for suite in self.suites.values() for each in suite.readings}
+        confirmed = (each for each in self.findings if each.is_open and each.state == "confirmed")
+        return [each for each in confirmed if any(shift.series.id in measured for shift in each.unrecovered)]
 
     def listed(self, section: Listing) -> list[Finding]:
         """A muted finding is in none of these, until it is resolved."""
         return [finding for finding in self.findings if _section(finding) == section]
 
     def findings_of(self, suite: str) -> list[Finding]:
-        """Those with a series in the suite, with only those series. An open one leaves out what has recovered."""
-        parts = (
-            each.but(
-                shifts=tuple(s for s in (each.unrecovered if each.is_open else each.shifts) if s.series.suite == suite)
-            )
-            for each in self.findings
-        )
-        return [each for each in parts if each.shifts]
+        return in_suite(self.findings, suite)
 
     @property
     def announced(self) -> list[Finding]:
@@ -108,6 +116,17 @@ class Summary(Document):
             or self.verdict == "failed"
             or any(each.earlier_testbed or each.vanished or each.lost_reference for each in self.suites.values())
         )
+
+
+def in_suite(findings: Iterable[Finding], suite: str) -> list[Finding]:
+    """Those with a series in the suite, with only those series. An open one leaves out what has recovered."""
+    parts = (
+        each.but(
+            shifts=tuple(s for s in (each.unrecovered if each.is_open else each.shifts) if s.series.suite == suite)
+        )
+        for each in findings
+    )
+    return [each for each in parts if each.shifts]
 
 
 def _section(finding: Finding) -> Listing | None:
@@ -131,6 +150,7 @@ class Night(Value):
     preset: Preset
     trigger: Trigger
     labels: tuple[Label, ...] = ()
+    undelivered: str | None = None
 
 
 class Nights(Document):

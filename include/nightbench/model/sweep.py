@@ -6,7 +6,7 @@ from nightbench.model.document import Document, Value
 from nightbench.model.experiment import Case, Commit, Comparison
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Omission
-from nightbench.model.run import Preset
+from nightbench.model.run import Preset, run_id
 from nightbench.model.subject import Subject, VersionChange
 
 
@@ -60,6 +60,8 @@ class ConfirmedStep(Value):
 class Sweep(Document):
     """What a sweep set out to measure and, once it has finished, what it found."""
 
+    id: str = ""
+    """The same for the same request, work and testbed."""
     request: SweepRequest
     started: AwareDatetime
     testbed: str = ""
@@ -78,6 +80,17 @@ class Sweep(Document):
     """How many revisions it measured itself, rather than found measured."""
     placed: int = 0
     """How many of the range's revisions have points from it or from an earlier sweep."""
+
+    def run_of(self, revision: DatedRevision) -> str:
+        """The run that holds the revision's points."""
+        return run_id(revision.time, f"sweep {self.request.suite} {self.testbed} {self.scope} {revision.key}")
+
+
+class SweepProgress(Value):
+    sweep: Sweep
+    doing: str
+    measured: frozenset[str]
+    """The keys of the revisions that have had a round."""
 
 
 class Stint(Value):

@@ -23,8 +23,9 @@ def scale(value: float, unit: str) -> tuple[float, str]:
 def number(value: float) -> str:
     """Three significant digits, or all the whole ones."""
     if not value or abs(value) >= 100 or value == int(value):
-        return f"{value:,.0f}"
-    return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"
+        return f"{value:z,.0f}"
+    rounded = float(f"{value:.3g}")  # 9.999 has the digits of 10
+    return f"{value:.{2 - math.floor(math.log10(abs(rounded)))}f}"
 
 
 def quantity(value: float, unit: str) -> str:
@@ -38,7 +39,7 @@ def change(ratio: float | None) -> str:
         return "from zero"
     if ratio >= 2:
         return f"{round(ratio, 1):g}×" if ratio < 10 else f"{ratio:,.0f}×"
-    return f"{ratio - 1:+.1%}".replace("-", "−")
+    return f"{ratio - 1:+z.1%}".replace("-", "−")
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:

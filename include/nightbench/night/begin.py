@@ -48,6 +48,14 @@ def begin(context: Context, run: Run) -> Run:
     context.store.deployment()
     deliver_spooled(context)
     if run.airflow and (earlier := context.store.run_of(run.airflow)):
-        return earlier
+        if not earlier.failure:
+            return earlier
+        run = run.but(id=earlier.id, started=earlier.started) if earlier.never_began else earlier.but(failure=None)
     context.store.put(keys.run_record(run.id), run)
     return run
+
+
+def run_that_never_began(preset: Preset, trigger: Trigger, airflow: AirflowRun) -> Run:
+    """For the record of a DAG run whose `begin` failed."""
+    now = datetime.now(UTC)
+    return Run(id=run_id(now, airflow.origin), started=now, preset=preset, trigger=trigger, suites=(), airflow=airflow)

@@ -17,8 +17,9 @@ from nightbench.store import keys
 from nightbench.suites.trace.backfill.clusters import GENERATED, PUBLIC, generated_folder
 from nightbench.suites.trace.backfill.results import failure_key, result_key
 from nightbench.suites.trace.outputs import output_files
-from nightbench.suites.trace.settings import TraceSettings
+from nightbench.suites.trace.settings import EngineChoice, TraceSettings
 from nightbench.suites.trace.spark.submission import Master, Submit, find_master, spark_submit
+from nightbench.suites.trace.suite import choose_engine
 
 if TYPE_CHECKING:  # the DAG imports this module whenever it is parsed, and the job brings DuckDB and Arrow
     from nightbench.suites.trace.backfill.job import TraceJob
@@ -61,6 +62,16 @@ def check_clusters(settings: Settings, names: Sequence[str]) -> list[str]:
 
 def _is_generated(settings: Settings, name: str) -> bool:
     return name in GENERATED and name not in settings.clusters
+
+
+def backfill_engine(settings: Settings, choice: EngineChoice) -> Engine:
+    """`auto` chooses as a night does, except that a backfill has no subject."""
+    if choice != "auto":
+        return choice
+    engine, caveat = choose_engine(trace_settings(settings).model_copy(update={"engine": choice, "subject": None}))
+    if caveat:
+        log.info("%s", caveat)
+    return engine
 
 
 def runs_here(context: Context, name: str, engine: Engine = "spark") -> bool:

@@ -12,16 +12,18 @@ from airflow.sdk.definitions.mappedoperator import MappedOperator
 from airflow.sdk.definitions.param import ParamsDict
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from nightbench.model.errors import NightbenchError
-from nightbench.model.run import AirflowRun, Preset, Run
+from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.run import Preset, Run, Trigger
 from nightbench.model.summary import Receipt, Summary
 from nightbench.orchestration.links import ReportLink
 from nightbench.orchestration.wiring import (
     context_despite_mistakes,
     deployed_settings,
+    has_the_real_store,
     log_outcome,
     task_context,
     task_defaults,
+    this_dag_run,
 )
 from nightbench.report import outcomes
 from nightbench.settings import Settings
@@ -124,15 +126,8 @@ def begin() -> str:
     """Checks the settings and the store, and opens the run."""
     from nightbench.night.begin import begin, plan_run
 
-    context, airflow = task_context(), get_current_context()
-    dag_run, params = airflow["dag_run"], airflow["params"]
-    planned = plan_run(
-        context,
-        params["preset"],
-        params["suites"],
-        trigger="scheduled" if dag_run.run_type == "scheduled" else "manual",
-        airflow=AirflowRun(dag_id=dag_run.dag_id, run_id=dag_run.run_id),
-    )
+    context, params = task_context(), get_current_context()["params"]
+    planned = plan_run(context, params["preset"], params["suites"], trigger=_trigger(), airflow=this_dag_run())
     run = begin(context, planned)
     log_outcome(outcomes.begun(run))
     return keys.run_record(run.id)
@@ -206,16 +201,19 @@ def report() -> str:
 def notify() -> str:
     """Sends the message by each channel that has not had it yet, or says that there is no report."""
     from nightbench.night.notify import notify, notify_of_no_report
+    from nightbench.publishing.messages import report_address
 
     if not (key := _output_of("report")):
         context = context_despite_mistakes()
-        notify_of_no_report(context, f"Airflow run {get_current_context()['dag_run'].run_id}")
+        reason = _why_it_failed(context, "report" if _output_of("begin") else "begin")
+        link = report_address(context, "nights.html") if _record_failure(context, reason) else ""
+        notify_of_no_report(context, f"Airflow run {get_current_context()['dag_run'].run_id}", reason, link)
         raise AirflowFailException("There is no report to send")
     context = task_context()
-    notify(context, summary := context.store.get(key, Summary))
+    sent = notify(context, summary := context.store.get(key, Summary))
     listed = (entry.key for entry in context.store.objects.entries(keys.receipts(summary.run)))
-    receipts = {PurePosixPath(each).stem: context.store.get(each, Receipt) for each in listed}
-    log_outcome(outcomes.notified(receipts, context.settings.notify.has_channels))
+    earlier = {PurePosixPath(key).stem: found for key in listed if (found := context.store.find_intact(key, Receipt))}
+    log_outcome(outcomes.notified(sent, context.settings.notify.has_channels, earlier))
     return key
 
 
@@ -224,12 +222,42 @@ def verdict() -> None:
     from nightbench.night.verdict import exit_code
 
     if not (key := _output_of("notify")):
+        if _output_of("report"):  # notify may have ended before it could say why
+            context = context_despite_mistakes()
+            _record_failure(context, _why_it_failed(context, "notify"))
         raise AirflowFailException("The report could not be stored or sent: see the report and notify tasks")
     context = task_context()
     summary = context.store.get(key, Summary)
     if exit_code(summary, context.settings):
         raise AirflowFailException(summary.headline)
     log_outcome(f"The night is {summary.verdict}, and the run is green. {summary.headline}")
+
+
+def _why_it_failed(context: Context, task: str) -> str:
+    try:
+        task_context()
+    except InputError as error:
+        return f"The settings have a mistake: {context.explain(error)}"
+    return f"Its {task} task failed, and that task's log names the cause."
+
+
+def _record_failure(context: Context, reason: str) -> bool:
+    """Return whether the site now shows it. Nothing is written where a mistake may have hidden the real store."""
+    from nightbench.night.begin import run_that_never_began
+    from nightbench.publishing.setbacks import if_possible, record_failure
+
+    with if_possible(context):
+        if has_the_real_store(context):
+            airflow, preset = this_dag_run(), get_current_context()["params"]["preset"]
+            context.store.objects.check()
+            run = context.store.run_of(airflow) or run_that_never_began(preset, _trigger(), airflow)
+            record_failure(context.store, run, reason)
+            return True
+    return False
+
+
+def _trigger() -> Trigger:
+    return "scheduled" if get_current_context()["dag_run"].run_type == "scheduled" else "manual"
 
 
 def _output_of(task: str) -> str | None:

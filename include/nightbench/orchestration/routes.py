@@ -13,6 +13,7 @@ from airflow.api_fastapi.core_api.security import GetUserDep, requires_access_da
 from airflow.configuration import conf
 from fastapi import Depends, FastAPI, Header, HTTPException, Request
 from fastapi.exception_handlers import http_exception_handler
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from pydantic import BaseModel, Field
 
@@ -20,8 +21,8 @@ from nightbench.model.errors import InputError, NightbenchError, NotStored
 from nightbench.model.finding import Decision
 from nightbench.model.run import RUN_ID, AirflowRun, Run
 from nightbench.orchestration.links import MOUNT, address
-from nightbench.orchestration.wiring import dag_id, task_context
-from nightbench.report.addresses import series_address
+from nightbench.orchestration.wiring import context_despite_mistakes, dag_id, has_the_real_store, task_context
+from nightbench.report.addresses import series_address, sweep_address, sweep_name
 from nightbench.report.site_data import tabs_file
 from nightbench.report.templating import CHART_LIBRARY, assets, chart_library, render
 from nightbench.settings.context import Context
@@ -43,13 +44,25 @@ in return, the only scripts that it may run are those that are installed."""
 
 _FIRST_PAGES = ("index.html", "nights.html", "changes.html", "compare.html", "series/index.html", "clusters/index.html")
 _MOST_AT_ONCE = 1000
+_WHAT_IS_NEEDED = {
+    "until": "A mute needs a day on which it ends, such as 2030-01-31",
+    "findings": f"Choose from 1 to {_MOST_AT_ONCE:,} findings at once",
+    "decisions": f"Give the ids of 1 to {_MOST_AT_ONCE:,} decisions",
+}
+"""By the field of a request that is not valid."""
 _deciding = threading.Lock()
 """So that the second request of a double click sees the decision of the first."""
 
 
 @cache
 def _context() -> Context:
-    return task_context()
+    """The site is where a mistake in the settings is told, so it is served despite one."""
+    try:
+        return task_context()
+    except InputError:
+        if has_the_real_store(context := context_despite_mistakes()):
+            return context
+        raise
 
 
 def _may(method: Literal["GET", "PUT"], request: Request, user: GetUserDep) -> None:
@@ -82,6 +95,14 @@ def _refuse(_: Request, error: NightbenchError) -> Response:
     return JSONResponse({"detail": str(error)}, 400 if isinstance(error, InputError) else 503)
 
 
+@app.exception_handler(RequestValidationError)
+def _say_what_is_needed(_: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    field = next((each for each in first["loc"][1:] if isinstance(each, str)), "body")
+    text = _WHAT_IS_NEEDED.get(field, f"The request's {field} is not valid: {first['msg']}")
+    return JSONResponse({"detail": text}, 422)
+
+
 @app.exception_handler(HTTPException)
 async def _log_in_first(request: Request, error: HTTPException) -> Response:
     """A person who follows a link goes through the login. A program gets the refusal."""
@@ -101,18 +122,31 @@ def home() -> Response:
 @app.get("/run")
 def report_of_run(request: Request, dag: str, run: str, task: str = "") -> Response:
     if dag == dag_id(_context().settings, "trace_backfill"):
-        return RedirectResponse(address("/reports/clusters/index.html"))
+        return _report_of_backfill(request, dag, run)
     if dag == dag_id(_context().settings, "sweep"):
-        return RedirectResponse(address("/reports/series/index.html"))
-    # The UI fills in the run's id as it is, so its "+00:00" arrives with a space.
-    record = _context().store.run_of(AirflowRun(dag_id=dag, run_id=run))
-    record = record or _context().store.run_of(AirflowRun(dag_id=dag, run_id=run.replace(" ", "+")))
+        return RedirectResponse(address(f"/reports/{sweep_address(sweep_name(AirflowRun(dag_id=dag, run_id=run)))}"))
+    record = next(filter(None, map(_context().store.run_of, _meant(dag, run))), None)
     if record is None:
         return _notice(
             request, "This run has no report", "Only runs of nightbench's DAGs have one, once they begin.", "reports/"
         )
     page = f"suite-{task}.html" if task in record.suites else "index.html"
     return RedirectResponse(address(f"/reports/{record.id}/{page}"))
+
+
+def _meant(dag: str, run: str) -> list[AirflowRun]:
+    """The runs that an address may mean. The UI fills in a run's id as it is, so its "+00:00" arrives with a space."""
+    return [AirflowRun(dag_id=dag, run_id=each) for each in dict.fromkeys((run, run.replace(" ", "+")))]
+
+
+def _report_of_backfill(request: Request, dag: str, run: str) -> Response:
+    from nightbench.orchestration.dag_runs import backfill_run
+    from nightbench.publishing.backfills import backfill_page
+
+    for airflow in _meant(dag, run):
+        if found := backfill_run(airflow):
+            return _page(request, backfill_page(_context().store, airflow, found))
+    return RedirectResponse(address("/reports/clusters/index.html"))
 
 
 @app.get("/reports/findings.html")
@@ -139,9 +173,16 @@ def stored(request: Request, path: str) -> Response:
         tabs, content = tabs_file(clusters=False)  # every page asks for it, also before the first report
         if path != tabs:
             return _not_yet(request, path)
-    if path.endswith(".html"):
-        return _page(request, content)
+    if path.endswith(".html"):  # a stored page may be older than the installed scripts, and name too few of them
+        return _page(request, _script_pages().get(path, content))
     return _reply(request, content, mimetypes.guess_type(path)[0] or "text/plain", _UNTRUSTED)
+
+
+@cache
+def _script_pages() -> dict[str, bytes]:
+    from nightbench.report.site import script_pages
+
+    return dict(script_pages())
 
 
 class Triage(BaseModel):
@@ -172,6 +213,21 @@ def triage_several(asked: TriageOfSeveral, who: Annotated[str, Depends(_editor)]
     return decisions
 
 
+class Undo(BaseModel):
+    decisions: list[str] = Field(min_length=1, max_length=_MOST_AT_ONCE)
+
+
+@app.post("/decisions/undo")
+def undo_several(asked: Undo, who: Annotated[str, Depends(_editor)]) -> list[Decision]:
+    from nightbench.findings.triage import undo
+    from nightbench.publishing.site import refresh_findings_page
+
+    with _deciding:
+        undos = undo(_context().store, asked.decisions, who=who)
+        refresh_findings_page(_context().store)
+    return undos
+
+
 def _may_decide(request: Request, user: GetUserDep) -> bool:
     try:
         _may("PUT", request, user)
@@ -193,8 +249,10 @@ def _not_yet(request: Request, path: str) -> Response:
     is_of_a_night = run and file in ("index.html", *(f"suite-{name}.html" for name in run.suites))
     if run and is_of_a_night and _is_a_person(request):
         return _page(request, pending_page(run, store.results(run.id))[1])
-    status = 200 if path in _FIRST_PAGES and _is_a_person(request) else 404
+    status = 200 if (path in _FIRST_PAGES or folder == "sweeps") and _is_a_person(request) else 404
     text = "A run's report appears when its report task ends."
+    if folder == "sweeps":
+        text = "A sweep's page appears when it starts to measure. Earlier sweeps are under Sweeps."
     return _notice(request, "Nothing is here yet", text, "../" * path.count("/"), status)
 
 

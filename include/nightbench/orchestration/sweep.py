@@ -12,7 +12,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from nightbench.model.errors import InputError
 from nightbench.model.run import Preset
 from nightbench.model.sweep import SweepRequest
-from nightbench.orchestration.wiring import AFTER_THE_NIGHT, log_outcome, task_context, task_defaults
+from nightbench.orchestration.wiring import AFTER_THE_NIGHT, log_outcome, task_context, task_defaults, this_dag_run
 from nightbench.settings import Settings
 from nightbench.suites.contract import SubjectSettings
 
@@ -84,9 +84,11 @@ def defaults(settings: Settings) -> dict[str, Any]:
 def check() -> str:
     """Checks the form and the store, and picks the task on the suite's queue."""
     from nightbench.experiments.sweep.planning import check_request
+    from nightbench.publishing.sweeps import SweepReporter
 
     context, request = task_context(), _request()
-    check_request(context.settings, request)
+    with SweepReporter(context, request, this_dag_run()).showing_failure():
+        check_request(context.settings, request)
     context.store.objects.check()
     queue = next((queue for queue, names in context.settings.queues.items() if request.suite in names), None)
     log_outcome(f"The request to sweep {request.suite} over {request.releases or request.commits} is in order.")
@@ -107,12 +109,12 @@ def measure(settings: Settings, **options: Any) -> list[BaseOperator]:
 
 def _batch() -> bool:
     """Measures for `airflow.sweep_batch` at a time, and gives the pool back in between. Its log ends with the steps."""
-    from nightbench.operations.sweep import graphs_address, next_batch
+    from nightbench.operations.sweep import next_batch, page_address
     from nightbench.report.sweep import remarks, steps_table
 
     context = task_context()
     try:
-        sweep = next_batch(context, _request())
+        sweep = next_batch(context, _request(), this_dag_run())
     except InputError as error:  # a retry would be refused alike
         raise AirflowFailException(context.explain(error)) from None
     if not sweep.finished:
@@ -123,7 +125,7 @@ def _batch() -> bool:
     *notes, outcome = remarks(sweep)
     for note in notes:
         log.info("%s", note)
-    log_outcome(f"{outcome} Graphs: {graphs_address(context, sweep.request.suite)}")
+    log_outcome(f"{outcome} Report: {page_address(context, sweep)}")
     return True
 
 

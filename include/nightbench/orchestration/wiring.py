@@ -5,15 +5,17 @@ import os
 from typing import Any
 
 from airflow.sdk import Connection as AirflowConnection
+from airflow.sdk import get_current_context
 from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import AirflowNotFoundException
 
 from nightbench.model.connection import Connection
 from nightbench.model.credentials import secrets_in
 from nightbench.model.errors import InputError
+from nightbench.model.run import AirflowRun
 from nightbench.settings import Settings, load_settings
 from nightbench.settings.context import Context
-from nightbench.settings.loading import sound_settings
+from nightbench.settings.loading import is_sure_of_its_store, sound_settings
 from nightbench.settings.schema import LOCAL_AIRFLOW, POOL
 
 __all__ = ["AFTER_THE_NIGHT", "POOL", "dag_id", "deployed_settings", "task_context", "task_defaults"]
@@ -62,6 +64,11 @@ def log_outcome(text: str) -> None:
     log.info("Outcome: %s", text)
 
 
+def this_dag_run() -> AirflowRun:
+    run = get_current_context()["dag_run"]
+    return AirflowRun(dag_id=run.dag_id, run_id=run.run_id)
+
+
 def task_context() -> Context:
     return _opened(_for_this_airflow(load_settings()))
 
@@ -69,6 +76,11 @@ def task_context() -> Context:
 def context_despite_mistakes() -> Context:
     """For the message that says that there is no report."""
     return _opened(deployed_settings())
+
+
+def has_the_real_store(despite_mistakes: Context) -> bool:
+    """False where a mistake in the settings may have hidden it."""
+    return is_sure_of_its_store() and bool(despite_mistakes.settings.store or os.environ.get(LOCAL_AIRFLOW))
 
 
 def _opened(settings: Settings) -> Context:

@@ -109,8 +109,13 @@ def comparison_files(comparison: ClusterComparison) -> dict[str, bytes]:
     if comparison.clusters:
         plots = {f"{attribution}.png": _share_plot(comparison, attribution) for attribution in ATTRIBUTIONS}
         plots["waste_by_tier.png"] = _waste_plot(comparison)
-    page = render("clusters.html", root="../", comparison=comparison, endings=ENDINGS, attributions=_TITLES)
+    page = render_comparison("clusters.html", comparison, root="../", folder="")
     return plots | {"clusters.json": comparison.encode(), "index.html": page.encode()}
+
+
+def render_comparison(template: str, comparison: ClusterComparison | None, *, folder: str, **values: object) -> str:
+    """A page that shows the comparison. `folder` leads from it to the comparison's files."""
+    return render(template, comparison=comparison, folder=folder, endings=ENDINGS, attributions=_TITLES, **values)
 
 
 def _name_rows(axes: Axes, comparison: ClusterComparison, title: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from nightbench.model.document import Value
-from nightbench.model.finding import Explanation, Finding, Ledger, Shift
+from nightbench.model.finding import Decision, Explanation, Finding, Ledger, Shift
 from nightbench.report import wording
 from nightbench.report.site_data import File, data_file
 from nightbench.report.templating import render
@@ -95,22 +95,30 @@ def finding_files(pages: Mapping[str, FindingPage], ledger: Ledger) -> Iterator[
         inside = {key: page.model_dump() for key, page in sorted(pages.items()) if part_of(key) == number}
         yield data_file(part_name(number), inside)
     yield data_file("findings", {key: page.facts.model_dump() for key, page in pages.items()})
-    states = {key: page.state.model_dump(exclude_defaults=True) for key, page in pages.items()}
+    # An empty decision is sent too: it clears one that a night's page shows, and that has been undone since.
+    states = {key: {"decision": ""} | page.state.model_dump(exclude_defaults=True) for key, page in pages.items()}
     yield data_file("states", {"findings": states, "excluded": ledger.excluded})
 
 
 def timeline(finding: Finding) -> Iterator[Happening]:
-    triage = [each for each in finding.decisions if each.action not in ("exclude", "include")]
-    decisions = list(zip(triage, wording.decisions(finding.but(decisions=triage)), strict=True))
+    decided = finding.decided
+    reopened = max((number for number, each in decided.items() if each.action == "reopen"), default=0)
     for number, entry in enumerate(finding.timeline):
         if entry.event in _EVENTS:
             shift = next((each for each in finding.shifts if each.entry == number), finding.worst)
             detail = _explained(finding, entry.explanation, shift) if entry.explanation else entry.remark
             text = _EVENTS[entry.event] + ("" if detail.startswith(_EVENTS[entry.event]) else f". {detail}")
             yield Happening(wording.when(entry.run), text, entry.run, entry.undone)
-        elif found := next((each for each in decisions if each[0].action == entry.event), None):
-            decisions.remove(found)
-            yield Happening(f"{found[0].time:%Y-%m-%d %H:%M}", found[1], undone=entry.undone)
+        elif back := entry.taken_back:
+            yield _decided(finding, back.decision, undone=True)
+            yield Happening(f"{back.undo.time:%Y-%m-%d %H:%M}", f"Undone by {wording.one_line(back.undo.who)}")
+        elif number in decided:
+            yield _decided(finding, decided[number], undone=entry.undone or number < reopened)
+
+
+def _decided(finding: Finding, decision: Decision, *, undone: bool) -> Happening:
+    (text,) = wording.decisions(finding.but(decisions=(decision,)))
+    return Happening(f"{decision.time:%Y-%m-%d %H:%M}", text, undone=undone)
 
 
 def _explained(finding: Finding, explanation: Explanation, shift: Shift) -> str:

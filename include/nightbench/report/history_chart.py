@@ -46,8 +46,8 @@ def history_chart(track: Track, changes: Sequence[int] = (), remarks: Mapping[in
     levels = heights(np.array([np.median(values[start:end]) for start, end in spans]))
     paths = {
         "grid": "".join(f"M0 {y:g}H{BOX}" for y in grid),
-        "band": _line([*xs, *reversed(xs)], [*heights(highs), *reversed(heights(lows))]) + "Z",
-        "values": _line(xs, ys),
+        "band": _line([*_stairs(xs, heights(highs)), *reversed(_stairs(xs, heights(lows)))]) + "Z",
+        "values": _line(_stairs(xs, ys)),
         "dots": "".join(f"M{x:g} {y}h0" for x, y in zip(xs, ys, strict=True)) if len(xs) <= _MOST_DOTS else "",
         "levels": "".join(f"M{xs[start]:g} {y}H{xs[end - 1]:g}" for (start, end), y in zip(spans, levels, strict=True)),
         "changes": "".join(f"M{xs[at]:g} 0V{BOX}" for at in changes),
@@ -68,8 +68,13 @@ def history_chart(track: Track, changes: Sequence[int] = (), remarks: Mapping[in
     )
 
 
-def _line(xs: Iterable[float], ys: Iterable[int]) -> str:
-    return "M" + " ".join([f"{x:g} {y}" for x, y in zip(xs, ys, strict=True)])
+def _stairs(xs: Sequence[float], ys: Sequence[int]) -> list[tuple[float, int]]:
+    """A value holds until the next one is measured. A slope would show a step as a slow drift."""
+    return [corner for x, then, y in zip(xs, [*xs[1:], xs[-1]], ys, strict=True) for corner in ((x, y), (then, y))]
+
+
+def _line(corners: Iterable[tuple[float, int]]) -> str:
+    return "M" + " ".join([f"{x:g} {y}" for x, y in corners])
 
 
 def _round_ticks(low: float, high: float) -> list[float]:

@@ -8,7 +8,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from nightbench.model.experiment import Culprit
-from nightbench.model.finding import Finding
+from nightbench.model.finding import Finding, State
 from nightbench.model.lines import ChangedLines
 from nightbench.model.summary import NightVerdict, SuiteSummary, Summary
 from nightbench.model.units import change
@@ -98,7 +98,7 @@ def compose(summary: Summary, address: Address, images: Mapping[str, bytes] | No
         MessageItem(wording.one_line(line, 600)) for suite in summary.suites.values() for line in suite.warnings
     ]
     new = [
-        (each, _regression(each, f"{night}#{each.id}", each.id if each.id in images else ""))
+        (each, _regression(each, address, each.id if each.id in images else "", summary.decided_since.get(each.id)))
         for each in summary.listed("new")
     ]
     sections = [
@@ -122,7 +122,7 @@ def _cut(heading: str, entries: Sequence[MessageItem]) -> MessageSection:
     return MessageSection(heading, entries[:MOST_LISTED], max(0, len(entries) - MOST_LISTED))
 
 
-def _regression(finding: Finding, link: str, image: str) -> MessageItem:
+def _regression(finding: Finding, address: Address, image: str, since: State | None) -> MessageItem:
     facts = [
         ("Got worse" if finding.news == "worsened" else "Change", wording.values(finding.worst)),
         ("Confirmed", wording.evidence(finding)),
@@ -137,7 +137,9 @@ def _regression(finding: Finding, link: str, image: str) -> MessageItem:
     if others := wording.others(finding):
         names = [wording.one_line(" ".join([*each.case, change(each.ratio)]), 100) for each in others]
         facts.append(("Also", wording.some(names, 3)))
-    command = _command(wording.command(finding))
+    if since:
+        facts.append(("Since then", since))
+    link, command = address(finding_address(finding.id)), _command(wording.command(finding))
     return MessageItem(wording.title(finding), facts, link, command, image, finding.lines[:IN_A_MESSAGE])
 
 

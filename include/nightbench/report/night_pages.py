@@ -107,8 +107,8 @@ def render_suite(
                 lost.append(f"the profile of {profile_name(stored)}")
     yield from ((f"{summary.run}/{file}", content) for file, content in files.items())
     findings = summary.findings_of(name)
-    shifts = {
-        shift.series.id: (each, shift)
+    held_by = {
+        shift.series.id: each
         for each in sorted(findings, key=lambda each: (each.is_open, each.is_established))
         for shift in each.shifts
         if not shift.recovered and each.label != "resolved"
@@ -120,7 +120,7 @@ def render_suite(
         stamp=_stamp(summary),
         name=name,
         findings=findings,
-        shifts=shifts,
+        held_by=held_by,
         suite=summary.suites[name],
         result=result,
         pictures=pictures,

@@ -49,7 +49,8 @@ def confirmed(ledger: Ledger, experiments: Sequence[Experiment]) -> str:
     )
 
 
-def notified(receipts: Mapping[str, Receipt], has_channels: bool) -> str:
+def notified(receipts: Mapping[str, Receipt], has_channels: bool, earlier: Mapping[str, Receipt] | None = None) -> str:
+    """By channel: `receipts` are for what this try sent, and `earlier` for what other tries had."""
     sent = [
         f"“{each.subject}” went by {channel}"
         + (f" to {wording.some(list(each.recipients))}" if each.recipients else "")
@@ -57,6 +58,9 @@ def notified(receipts: Mapping[str, Receipt], has_channels: bool) -> str:
     ]
     if sent:
         return f"{'; '.join(sent)}."
+    if earlier:
+        gone = [f"by {channel} on {each.time:%Y-%m-%d %H:%M} UTC" for channel, each in earlier.items()]
+        return f"Nothing was sent: the message had gone {' and '.join(gone)}."
     return "Nothing was sent: " + ("there is no news." if has_channels else "`[notify]` names no recipient or webhook.")
 
 

@@ -1,5 +1,6 @@
 """The plots that every suite gets, and the small one in a message."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from nightbench.model.finding import Shift
 from nightbench.model.history import Track
 from nightbench.model.measurement import Measurement, Metric
 from nightbench.model.result import Result
-from nightbench.model.units import quantity
+from nightbench.model.units import scale
 from nightbench.report.wording import one_line
 
 ROWS_A_PLOT = 30
@@ -70,12 +71,15 @@ def _samples(title: str, metric: Metric, rows: Sequence[Measurement]) -> bytes:
     points = [
         (at, value) for at, row in enumerate(rows) for value in row.samples[:: len(row.samples) // _MOST_SAMPLES + 1]
     ]
-    places, values = zip(*points, strict=True)
-    wide = min(values) > 0 and max(values) > 50 * min(values)
+    places, samples = zip(*points, strict=True)
+    wide = min(samples) > 0 and max(samples) > 50 * min(samples)
+    middle = math.sqrt(min(samples)) * math.sqrt(max(samples)) if wide else max(map(abs, samples))
+    divisor, unit = scale(middle, metric.unit)
+    values = [each / divisor for each in samples]
     with charts.figure(7, 1.3 + 0.22 * len(rows)) as figure:
         axes = figure.subplots()
         axes.scatter(values, places, color=charts.COLOURS[0], alpha=0.45, s=22, linewidth=0)
-        axes.scatter([row.value for row in rows], range(len(rows)), marker="|", s=130, color="black")
+        axes.scatter([row.value / divisor for row in rows], range(len(rows)), marker="|", s=130, color="black")
         axes.set_yticks(range(len(rows)), distinct_labels([name for name, _ in by_case(rows)]))
         axes.set_ylim(len(rows) - 0.4, -0.6)
         if wide:
@@ -84,35 +88,38 @@ def _samples(title: str, metric: Metric, rows: Sequence[Measurement]) -> bytes:
         else:
             axes.set_xlim(min(0, min(values) * 1.05), max(0, max(values) * 1.05) or 1)
             axes.locator_params(axis="x", nbins=5)
-        _in_units(axes.xaxis, metric.unit)
-        axes.set_xlabel(
-            f"{metric.name}{', log scale' if wide else ''}; {metric.better} is better\ndots: samples; bar: median"
-        )
+        _plain_numbers(axes.xaxis)
+        name = metric.name + (f" ({unit})" if unit else "") + (", log scale" if wide else "")
+        axes.set_xlabel(f"{name}; {metric.better} is better\ndots: samples; bar: median")
         figure.suptitle(title, x=0.01, ha="left")
         return charts.render(figure)
 
 
 def shift_plot(track: Track, shift: Shift) -> bytes:
-    values, unit = track.values[-_NIGHTS_SHOWN:], track.series.metric.unit
+    shown = track.values[-_NIGHTS_SHOWN:]
+    divisor, unit = scale(max(abs(shown).max(), abs(shift.baseline)), track.series.metric.unit)
+    values, baseline = shown / divisor, shift.baseline / divisor
     with charts.figure(4.6, 1.35) as figure:
         axes = figure.subplots()
-        axes.axhline(shift.baseline, color=charts.COLOURS[6], linestyle="--", linewidth=1)
+        axes.axhline(baseline, color=charts.COLOURS[6], linestyle="--", linewidth=1)
         axes.annotate(
             "baseline",
-            (1, shift.baseline),
+            (1, baseline),
             xycoords=("axes fraction", "data"),
             xytext=(3, -3),
             textcoords="offset points",
         )
         axes.plot(values, marker="o", markersize=3, linewidth=1.2, color=charts.COLOURS[0])
         axes.plot(len(values) - 1, values[-1], marker="D", color=charts.COLOURS[1])
-        axes.set_xticks([0, len(values) - 1], [f"{track.origin(-len(values)).time:%d %b}", "this run"])
+        axes.set_xticks([0, len(values) - 1], [f"{track.origin(-len(values)).time:%Y-%m-%d}", "this run"])
         axes.locator_params(axis="y", nbins=3)
         axes.margins(y=0.15)
-        _in_units(axes.yaxis, unit)
+        axes.set_ylabel(unit)
+        _plain_numbers(axes.yaxis)
         return charts.render(figure, dpi=180)
 
 
-def _in_units(axis: Axis, unit: str) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: quantity(value, unit)))
+def _plain_numbers(axis: Axis) -> None:
+    """The values are already in the one unit that the axis' label names."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.12g}".replace("-", "−")))
     axis.set_minor_formatter(NullFormatter())

@@ -1,13 +1,14 @@
 """The pages that span all nights. Paths are below reports/."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nightbench.model.finding import Finding, Ledger
 from nightbench.model.history import History
 from nightbench.model.run import is_in_the_future
 from nightbench.model.summary import Night, Summary
 from nightbench.report.history_chart import HistoryChart, history_chart
+from nightbench.report.night_rows import listed_nights
 from nightbench.report.site_data import File as File
 from nightbench.report.templating import render
 from nightbench.report.trends import trends
@@ -29,31 +30,39 @@ def small_charts(findings: Iterable[Finding], history: History) -> dict[str, His
 
 
 def index_page(
-    nights: Sequence[Night], unreported: Sequence[str], ledger: Ledger, history: History, summary: Summary | None = None
+    nights: Sequence[Night],
+    unreported: Sequence[str],
+    ledger: Ledger,
+    history: History,
+    summary: Summary | None = None,
+    failures: Mapping[str, str] | None = None,
 ) -> File:
-    """The front page. `summary` is that of the latest night."""
-    latest = next((night for night in reversed(nights) if not is_in_the_future(night.run)), None)
-    recent = _rows(nights, unreported)[-_NIGHTS_IN_THE_STRIP:]
-    still_open = _open(ledger)
+    """The front page. `summary` is that of the latest night, and `failures` say why runs have no report."""
+    rows = listed_nights(nights, unreported, ledger.excluded, failures or {})
+    past = [each for each in reversed(rows) if not is_in_the_future(each.run)]
+    latest = next((each for each in past if each.state != "running"), None)
+    recent, still_open = rows[-_NIGHTS_IN_THE_STRIP:], _open(ledger)
     return page(
         "index.html",
         "front.html",
         latest=latest,
+        last_counted=next((each for each in past if each.report and each.state != "excluded"), None),
+        running=past[0] if past and past[0].state == "running" else None,
         summary=summary if summary and latest and summary.run == latest.run else None,
         recent=recent,
-        tally=Counter(
-            "excluded" if run in ledger.excluded else night.verdict if night else "missing" for run, night in recent
-        ),
+        tally=Counter((each.state, each.look) for each in recent),
         ledger=ledger,
         still_open=still_open,
-        open_in=Counter(suite for each in still_open for suite in {shift.series.suite for shift in each.unrecovered}),
         tracks=history.tracks,
         trends=trends(history),
     )
 
 
-def nights_page(nights: Sequence[Night], unreported: Sequence[str], ledger: Ledger) -> File:
-    return page("nights.html", "nights.html", rows=_rows(nights, unreported)[::-1], excluded=ledger.excluded)
+def nights_page(
+    nights: Sequence[Night], unreported: Sequence[str], ledger: Ledger, failures: Mapping[str, str] | None = None
+) -> File:
+    rows = listed_nights(nights, unreported, ledger.excluded, failures or {})
+    return page("nights.html", "nights.html", rows=rows[::-1])
 
 
 def findings_page(ledger: Ledger, history: History, *, triage: bool = False) -> File:
@@ -71,10 +80,6 @@ def script_pages() -> Iterator[File]:
     yield page("changes.html", "changes.html")
     yield page("compare.html", "compare.html")
     yield finding_frame()
-
-
-def _rows(nights: Sequence[Night], unreported: Sequence[str]) -> list[NightRow]:
-    return sorted({**dict.fromkeys(unreported), **{night.run: night for night in nights}}.items())
 
 
 def _open(ledger: Ledger) -> list[Finding]:

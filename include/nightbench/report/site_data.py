@@ -5,7 +5,8 @@ A page that is opened from a folder may load scripts but no JSON, so each file i
 
 import base64
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
@@ -13,14 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nightbench.model.document import digest
-from nightbench.model.history import Floats, History, Origin, Track
-from nightbench.model.subject import version_changes
-from nightbench.model.sweep import Sweep
-from nightbench.report.sweep import revision_of
+from nightbench.model.history import History, Origin, Track
+from nightbench.model.step import SeriesStep
+from nightbench.model.subject import short_hashes, version_changes
+from nightbench.report.families import families
+from nightbench.report.revision_axis import revision_axis
+from nightbench.report.step_data import Steps, levels, steps_content
 from nightbench.report.trends import sparkline
 
 File = tuple[str, bytes]
-Detector = Callable[[Floats], list[int]]
 
 MOST_PARTS = 16
 _POINTS_A_PART = 20_000
@@ -35,8 +37,8 @@ def data_file(name: str, content: object) -> File:
     return data_path(name), _CALL + json.dumps([name, content], separators=(",", ":")).encode() + b");\n"
 
 
-def tabs_file(*, clusters: bool) -> File:
-    return data_file("tabs", {"clusters": clusters})
+def tabs_file(*, clusters: bool, sweeps: bool = False) -> File:
+    return data_file("tabs", {"clusters": clusters, "sweeps": sweeps})
 
 
 def content_of(file: bytes) -> Any:
@@ -45,10 +47,8 @@ def content_of(file: bytes) -> Any:
     return content
 
 
-def history_files(
-    history: History, excluded: Collection[str], sweeps: Iterable[Sweep], detect: Detector
-) -> Iterator[File]:
-    """The parts, and then the catalog that names them. Series that are seen together are mostly in one part."""
+def site_data_files(history: History, excluded: Collection[str], steps: Steps) -> Iterator[File]:
+    """The steps, the parts, and then the catalog that names them. Series seen together are mostly in one part."""
     sources: dict[tuple[str, str], list[Origin]] = {}
     for origin in history.origins:
         sources.setdefault((origin.suite, origin.testbed), []).append(origin)
@@ -59,17 +59,24 @@ def history_files(
     stamp = digest([(each.run, each.suite, each.attempt) for each in history.origins])
     total, before = sum(map(len, tracks)), 0
     parts: list[dict[str, object]] = [{} for _ in range(min(MOST_PARTS, total // _POINTS_A_PART + 1))]
+    related = {
+        key: {"family": number, "arguments": arguments}
+        for number, members in enumerate(families(each.series for each in tracks))
+        for key, arguments in members.items()
+    }
     entries = []
     for track in tracks:
         source, part = numbers[track.series.suite, track.series.testbed], before * len(parts) // total
         runs = np.array([places[id(origin)] for origin in track.origins])
         parts[part][track.series.id] = _points(track, runs)
-        entries.append(_entry(track, runs, counts[source][runs], detect) | {"source": source, "part": part})
+        entry = _entry(track, runs, counts[source][runs], steps.get(track.series.id, ()), bool(history.swept_runs))
+        entries.append(entry | related.get(track.series.id, {}) | {"source": source, "part": part})
         before += len(track)
+    yield data_file("steps", steps_content(history, steps))
     for number, series in enumerate(parts):
         yield data_file(f"points-{number}", {"stamp": stamp, "series": series})
     described = [_source(history, origins) for origins in sources.values()]
-    yield data_file("catalog", {"stamp": stamp, "sources": described, "series": entries, "steps": _steps(sweeps)})
+    yield data_file("catalog", {"stamp": stamp, "sources": described, "series": entries})
 
 
 def _points(track: Track, runs: NDArray[np.int_]) -> dict[str, object]:
@@ -82,13 +89,12 @@ def _points(track: Track, runs: NDArray[np.int_]) -> dict[str, object]:
     }
 
 
-def _entry(track: Track, runs: NDArray[np.int_], counts: NDArray[np.bool_], detect: Detector) -> dict[str, object]:
+def _entry(
+    track: Track, runs: NDArray[np.int_], counts: NDArray[np.bool_], steps: Sequence[SeriesStep], has_swept: bool
+) -> dict[str, object]:
     series, metric = track.series, track.series.metric
     if counts.any():
         track, runs = Track(series, track.origins[counts], track.figures[counts]), runs[counts]
-    is_rate = metric.better == "higher" and track.values.all()
-    changes = detect(1 / track.values if is_rate else track.values)  # plateaus are looked for upwards
-    levels = [float(np.median(track.values[start:end])) for start, end in pairwise([0, *changes, len(track)])]
     return {
         "id": series.id,
         "benchmark": series.benchmark,
@@ -104,9 +110,7 @@ def _entry(track: Track, runs: NDArray[np.int_], counts: NDArray[np.bool_], dete
         "last": int(runs[-1]),
         "count": len(track),
         "spark": sparkline(track),
-        "changes": [
-            (int(runs[at - 1]), int(runs[at]), *pair) for at, pair in zip(changes, pairwise(levels), strict=True)
-        ],
+        "levels": [(int(runs[at]), value) for at, value in levels(track, steps, has_swept)],
     }
 
 
@@ -115,7 +119,8 @@ def _source(history: History, origins: Sequence[Origin]) -> dict[str, object]:
     keys = ["", *(origin.versions for origin in origins)]
     versions = {
         place: {
-            each.package: each.head for each in version_changes(history.versions.get(old, {}), history.versions[new])
+            each.package: each.head and short_hashes(each.head)
+            for each in version_changes(history.versions.get(old, {}), history.versions[new])
         }
         for place, (old, new) in enumerate(pairwise(keys))
         if old != new
@@ -125,6 +130,7 @@ def _source(history: History, origins: Sequence[Origin]) -> dict[str, object]:
         "testbed": origins[0].testbed,
         "runs": [origin.run for origin in origins],
         "versions": versions,
+        "revisions": asdict(revision_axis(history, origins)),
         "imported": [place for place, origin in enumerate(origins) if origin.trigger == "import"],
         "swept": {
             place: (origin.revision, f"{origin.measured:%Y-%m-%d}")
@@ -132,24 +138,3 @@ def _source(history: History, origins: Sequence[Origin]) -> dict[str, object]:
             if origin.measured
         },
     }
-
-
-def _steps(sweeps: Iterable[Sweep]) -> list[dict[str, object]]:
-    """What sweeps have confirmed. Of two that confirmed the same, the later one counts."""
-    found = {
-        (sweep.request.suite, sweep.request.preset, step.after.key, each.case): {
-            "suite": sweep.request.suite,
-            "testbed": sweep.testbed,
-            "smoke": sweep.scope == "smoke",
-            "revision": str(step.after),
-            "cause": revision_of(step),
-            "benchmark": each.benchmark,
-            "metric": each.metric,
-            "before": each.base,
-            "after": each.head if each.ratio is None else each.base * each.ratio,
-        }
-        for sweep in sorted(sweeps, key=lambda sweep: sweep.started)
-        for step in sweep.steps
-        for each in step.comparisons
-    }
-    return list(found.values())

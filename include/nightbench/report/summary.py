@@ -70,20 +70,13 @@ def for_owners(summary: Summary, suite: str) -> Summary:
 
 
 def _concluded(summary: Summary) -> Summary:
-    measured = {each.series for suite in summary.suites.values() for each in suite.readings}
     verdict: NightVerdict = "ok"
     if summary.problems or any(each.went_wrong for each in summary.suites.values()):
         verdict = "failed"
-    elif any(_is_unanswered(each, measured) for each in summary.findings):
+    elif summary.unanswered:
         verdict = "regressed"
     summary = summary.but(verdict=verdict)
     return summary.but(headline=wording.headline(summary))
-
-
-def _is_unanswered(finding: Finding, measured: set[str]) -> bool:
-    """A confirmed slowdown that this night saw, and that nobody has acknowledged, muted or accepted."""
-    seen = any(shift.series.id in measured for shift in finding.unrecovered)
-    return seen and finding.is_open and finding.state == "confirmed"
 
 
 def _standing(finding: Finding) -> Standing | None:

@@ -33,16 +33,26 @@ def steps_table(sweep: Sweep) -> Table:
     return Table(title="", columns=columns, rows=tuple(rows))
 
 
-def remarks(sweep: Sweep) -> Iterator[str]:
+def notes_on(sweep: Sweep) -> Iterator[str]:
     for step in sweep.steps:
         if step.other_changes:
             yield f"Note: with {step.after.name} came {some([str(each) for each in step.other_changes], 4)}."
     yield from (f"Note: {one_line(note, 400)}" for note in sweep.notes)
-    for revision in sweep.revisions:
-        if reason := sweep.skipped.get(revision.key):
-            yield f"Skipped {revision}: {one_line(reason, 400)}"
-    found = f"{count(len(sweep.steps), 'step')} confirmed" if sweep.steps else "No step confirmed"
-    yield (
+
+
+def outcome(sweep: Sweep) -> str:
+    stepping = count(len(sweep.steps), "revision")
+    steps = sum(len(each.comparisons) for each in sweep.steps)
+    found = f"{count(steps, 'step')} confirmed, at {stepping}" if sweep.steps else "No step confirmed"
+    return (
         f"{found}. {sweep.placed} of {count(len(sweep.revisions), 'revision')} have points; "
         f"this sweep measured {sweep.measured}."
     )
+
+
+def remarks(sweep: Sweep) -> Iterator[str]:
+    yield from notes_on(sweep)
+    for revision in sweep.revisions:
+        if reason := sweep.skipped.get(revision.key):
+            yield f"Skipped {revision}: {one_line(reason, 400)}"
+    yield outcome(sweep)

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from nightbench.model import units
 from nightbench.model.measurement import LABEL_MEANINGS
+from nightbench.model.summary import in_suite
 from nightbench.report import addresses, bounds, comparison, lines, wording
 from nightbench.report.trends import sparkline
 
@@ -35,6 +36,7 @@ def _environment() -> Environment:
         "series_address": addresses.series_address,
         "suite_address": addresses.suite_address,
         "finding_address": addresses.finding_address,
+        "in_suite": in_suite,
         "sparkline": sparkline,
         "tables_of": comparison.tables_of,
     }

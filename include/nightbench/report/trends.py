@@ -7,6 +7,7 @@ import numpy as np
 from nightbench.model.history import Block, Floats, History, Track
 from nightbench.model.measurement import Metric
 from nightbench.model.series import Series
+from nightbench.model.units import change
 from nightbench.report.history_chart import HistoryChart, history_chart
 
 SPARKLINE_POINTS = 40
@@ -40,6 +41,13 @@ class Trend:
     @property
     def ratio(self) -> float:
         return float(self.track.values[-1])
+
+    @property
+    def in_words(self) -> str:
+        """Such as "6.5% better than". A sign would not say which way is good."""
+        if (size := change(self.ratio).lstrip("+−")) == "0.0%":
+            return "the same as"
+        return f"{size} {'worse' if self.ratio > 1 else 'better'} than"
 
     @property
     def chart(self) -> HistoryChart:

@@ -1,5 +1,6 @@
 """The sentences that the message, the pages and the terminal share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -7,7 +8,7 @@ from nightbench.model.experiment import LOOSE_BOUND, Culprit, Experiment
 from nightbench.model.finding import Finding, Growth, Shift
 from nightbench.model.measurement import LABEL_MEANINGS, factor
 from nightbench.model.run import run_start
-from nightbench.model.subject import version_changes
+from nightbench.model.subject import short_hashes, version_changes
 from nightbench.model.summary import Listing, Reading, SuiteSummary, Summary
 from nightbench.model.units import change, count, quantity
 from nightbench.report.bounds import TOO_NOISY, bases
@@ -19,6 +20,8 @@ LATER_SECTIONS: dict[Listing, str] = {
     "improvements": "Improvements",
     "resolved": "Resolved",
 }
+UNDELIVERED = "delivery failed"
+_CODE = re.compile(r"(?<![^\s(])`([^`\n]+)`(?![^\s).,:;?'])")
 _EVIDENCE = {
     "experiment": "Measured side by side with its reference",
     "limit": "It is past the limit that a rule sets",
@@ -43,6 +46,11 @@ def some(items: list[str], most: int = 4, separator: str = ", ") -> str:
 def one_line(text: str, longest: int = 300) -> str:
     text = " ".join(text.split())
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def around_code(text: str) -> list[str]:
+    """The text cut at its code spans, which are every second part. Backticks inside a name are left alone."""
+    return _CODE.split(text)
 
 
 def when(run: str) -> str:
@@ -149,7 +157,8 @@ def _blamed(culprit: Culprit) -> str:
         return f"one of {steps} of {culprit.package}"
     if named := [*(f"commit {each}" for each in culprit.commits), *culprit.edits]:
         return one_line(f"{culprit.package}{' ' if culprit.commits else ': '}{' or '.join(named)}", 160)
-    return f"{culprit.package} {culprit.release_name(culprit.first_bad or culprit.head or 'being removed')}"
+    release = culprit.release_name(culprit.first_bad or culprit.head or "being removed")
+    return f"{culprit.package} {short_hashes(release)}"
 
 
 def grew_most(culprit: Culprit) -> list[tuple[str, str]]:
@@ -222,6 +231,14 @@ def _without_a_regression(summary: Summary, readings: Sequence[Reading]) -> str:
     return "Nothing got slower"
 
 
+def _why_ok(summary: Summary, new: Sequence[Finding]) -> str:
+    """The aside for news of regressions on a night whose verdict is ok."""
+    if summary.verdict != "ok":
+        return ""
+    reasons = {"already acknowledged" if each.state == "acknowledged" else "from an earlier night" for each in new}
+    return f" ({' or '.join(sorted(reasons))})"
+
+
 def headline(summary: Summary) -> str:
     new, still_open, suspects = summary.listed("new"), summary.listed("open"), summary.listed("suspects")
     readings = [each for suite in summary.suites.values() for each in suite.readings if each.standing != "shown only"]
@@ -232,10 +249,10 @@ def headline(summary: Summary) -> str:
         verdict = f"No new regression, but {title(traced[0])} has its cause: {_blamed(traced[0].culprits[0])}{more}"
     elif new:
         by = f", caused by {_blamed(new[0].culprits[0])}" if new[0].culprits else ""
-        lead = "One new regression" if len(new) == 1 else f"{len(new)} new regressions, the worst being"
+        lead = "One new regression" if len(new) == 1 else f"{len(new)} new regressions"
         if new[0].news == "worsened" and len(new) == 1:
             lead = "A regression got worse"
-        verdict = f"{lead}{':' if len(new) == 1 else ''} {title(new[0])}{by}"
+        verdict = f"{lead}{_why_ok(summary, new)}{':' if len(new) == 1 else ', the worst being'} {title(new[0])}{by}"
     elif (muted := [each for each in summary.findings if each.state == "muted"]) or still_open or suspects:
         rest = [f"{count(len(still_open), 'finding')} still open"] if still_open else []
         rest += [f"{count(len(muted), 'finding')} muted"] if muted else []
@@ -258,7 +275,8 @@ def subject_line(summary: Summary) -> str:
     if new := summary.listed("new"):
         lead = "the cause of " if all(each.news == "traced" for each in new) else ""
         new = sorted(new, key=lambda each: each.news == "traced")
-        parts.append(lead + title(new[0]) + (f" and {len(new) - 1} more" if len(new) > 1 else ""))
+        more = f" and {len(new) - 1} more" if len(new) > 1 else ""
+        parts.append(lead + title(new[0]) + more + ("" if lead else _why_ok(summary, new)))
     elif still_open := summary.listed("open"):
         parts.append(f"nothing new, {count(len(still_open), 'finding')} still open")
     elif suspects := [each for each in summary.listed("suspects") if each.evidence != "none" or not undecided]:

@@ -12,10 +12,12 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from nightbench.model.errors import InputError
+from nightbench.model.mail import listed
 from nightbench.model.os_errors import explained
 from nightbench.model.section import FromEnvironment
 from nightbench.readers.files import decoded
 from nightbench.readers.reading import Unreadable
+from nightbench.settings.notify import NotifySettings
 from nightbench.settings.schema import Settings
 from nightbench.settings.spelling import did_you_mean, nearest
 from nightbench.store.keys import RESERVED_NAMES
@@ -64,9 +66,8 @@ def load_settings(environ: Mapping[str, str] = os.environ, fallback: Path | None
 
 def sound_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     """What is left without the keys and suites that hold a mistake. One in `[airflow]`, or in the syntax, is raised."""
-    file = find_settings(environ)
-    tree = _read(file) if file else {}
-    _override(tree, environ)
+    file, tree = _tree_despite_notify(environ)
+    tree["notify"] = _sound_notify(tree, file)
     declared, kept = tree.pop("suites", {}), {"home": ".nightbench", "airflow": tree.pop("airflow", {})}
     for key in tree.keys() - {"file"}:
         if nearest(key, _KEYS) == "airflow":
@@ -83,6 +84,49 @@ def sound_settings(environ: Mapping[str, str] = os.environ) -> Settings:
             if _NAME.fullmatch(name) and name not in (*STEPS, *RESERVED_NAMES):
                 suites[name] = FaultySettings(fault=str(error), retries=0)
     return _validate(Settings, kept, file, ()).model_copy(update={"file": file, "suites": suites})
+
+
+def is_sure_of_its_store(environ: Mapping[str, str] = os.environ) -> bool:
+    """Whether `sound_settings` has left out nothing that may say where the store is."""
+    file, tree = _tree_despite_notify(environ)
+    about_it = {key: value for key, value in tree.items() if nearest(key, _KEYS) in ("store", "home", "s3")}
+    try:
+        _validate(Settings, {"home": ".nightbench", **about_it}, file, ())
+    except InputError:
+        return False
+    return True
+
+
+def _tree_despite_notify(environ: Mapping[str, str]) -> tuple[Path | None, Tree]:
+    """The file with its overrides, but for those of `[notify]` that are no setting."""
+    file = find_settings(environ)
+    tree = _read(file) if file else {}
+    of_notify = sorted(name for name in environ if name.startswith(f"{PREFIX}NOTIFY"))
+    _override(tree, {name: text for name, text in environ.items() if name not in of_notify})
+    for name in of_notify:
+        with suppress(InputError):
+            _override(tree, {name: environ[name]})
+    return file, tree
+
+
+def _sound_notify(tree: Tree, file: Path | None) -> Tree:
+    """All of `[notify]` that can still carry the news of its own mistake. A misspelt key counts as the nearest."""
+    tables = [tree[key] for key in sorted(tree, key="notify".__eq__) if nearest(key, _KEYS) == "notify"]
+    given = {key: value for table in tables if isinstance(table, dict) for key, value in table.items()}
+
+    def is_sound(key: str, value: object) -> bool:
+        with suppress(InputError):
+            return bool(_validate(NotifySettings, {key: value}, file, ()))
+        return False
+
+    kept = {}
+    for key, value in given.items():
+        meant = nearest(key, NotifySettings.model_fields, cutoff=0.75) or key
+        if meant == "to" and isinstance(addresses := listed(value), list):
+            value = [each for each in addresses if is_sound("to", [each])]
+        if (meant == key or meant not in given) and is_sound(meant, value):
+            kept[meant] = value
+    return kept
 
 
 def with_suite(settings: Settings, name: str, table: Tree) -> Settings:

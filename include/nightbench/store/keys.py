@@ -14,7 +14,9 @@ UNINDEXED = "history/unindexed/"
 DEPLOYMENT = "deployment.json"
 LATEST = "reports/latest.json"
 NIGHTS = "reports/nights.json"
+STEPS = "reports/steps.json"
 RESULT = "result.json"
+CLUSTER_COMPARISON = "reports/clusters/clusters.json"
 
 RESERVED_NAMES = ("experiments", "sent")
 """Folders of a run that are not suites."""
@@ -90,3 +92,7 @@ def decision(name: str) -> str:
 
 def finding_plot(run: str, finding: str) -> str:
     return report(run, f"finding-{finding}.png")
+
+
+def backfill_progress(backfill: str, cluster: str) -> str:
+    return f"backfills/{backfill}/{cluster}.json"

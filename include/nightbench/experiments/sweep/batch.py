@@ -1,6 +1,7 @@
 """A sweep from its start to its end. What is stored is not measured again, so each batch simply starts over."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
@@ -9,7 +10,7 @@ from platform import python_version
 from nightbench.analysis.steps import WORTH_NAMING
 from nightbench.experiments.logbook import stored_logbook
 from nightbench.experiments.sweep.interleaving import claims, interleave, noisy_cases
-from nightbench.experiments.sweep.lab import BatchOver, SweepLab
+from nightbench.experiments.sweep.lab import FINAL, SURVEY, BatchOver, SweepLab
 from nightbench.experiments.sweep.narrowing import Narrowing
 from nightbench.experiments.sweep.planning import check_request, plan_sweep
 from nightbench.experiments.sweep.points import lacks_points, store_points
@@ -19,7 +20,7 @@ from nightbench.harness.deadline import Deadline
 from nightbench.measuring.continuing import EarlierSeries
 from nightbench.measuring.jobs import Bench, alone_on_host
 from nightbench.model.experiment import Case
-from nightbench.model.sweep import Sweep, SweepRequest
+from nightbench.model.sweep import Sweep, SweepProgress, SweepRequest
 from nightbench.model.units import count
 from nightbench.report.wording import some
 from nightbench.settings.context import Context
@@ -28,12 +29,12 @@ from nightbench.suites.contract import IMPORTED_ENVIRONMENT
 
 log = logging.getLogger(__name__)
 
-SURVEY, FINAL = "survey", "final"
-"""The stages of interleaved rounds. The second is needed only if narrowing adds revisions."""
 _MOST_SKIPPED_AT_AN_END = 4
 
 
-def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Sweep:
+def sweep_batch(
+    context: Context, request: SweepRequest, seconds: float, watch: Callable[[SweepProgress], None] = lambda _: None
+) -> Sweep:
     """Go on with the sweep for about that long, and return it. It has finished if `finished` is set."""
     check_request(context.settings, request)
     context.store.objects.check()
@@ -50,7 +51,8 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
         ):
             memory[IMPORTED_ENVIRONMENT] = imported
         if not (sweep := records.unfinished()):
-            sweep = plan_sweep(bench, request, records.has).but(testbed=records.testbed.name, scope=records.scope)
+            sweep = plan_sweep(bench, request, records.has)
+            sweep = sweep.but(id=records.id, testbed=records.testbed.name, scope=records.scope)
             records.keep(sweep)
             first, last = sweep.revisions[0].name, sweep.revisions[-1].name
             log.info(
@@ -63,7 +65,7 @@ def sweep_batch(context: Context, request: SweepRequest, seconds: float) -> Swee
         if request.force:
             records.since = sweep.started
         with stored_logbook(context.store, records.rounds_folder, records.since) as logbook:
-            lab = SweepLab(replace(bench, not_before=sweep.started), records, sweep, batch, logbook)
+            lab = SweepLab(replace(bench, not_before=sweep.started), records, sweep, batch, logbook, watch)
             try:
                 sweep = _to_the_end(lab)
             except BatchOver:

@@ -1,6 +1,5 @@
 """Measures revisions in rounds, each in an order of its own, so that the machine's drift does not look like a step."""
 
-import logging
 import random
 import statistics
 from collections import defaultdict
@@ -15,8 +14,6 @@ from nightbench.model.sweep import Stint
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Selection
 from nightbench.suites.rules import ruled
-
-log = logging.getLogger(__name__)
 
 ROUNDS = 3
 _QUICK_ROUND = 60
@@ -43,8 +40,7 @@ def interleave(lab: SweepLab, places: Sequence[int], stage: str) -> None:
         for place in order:
             if not lab.is_skipped(revisions[place]) and len(lab.records.stints(revisions[place], stage)) == number:
                 lab.start_work()
-                progress = _progress(lab, places, stage)
-                log.info("Round %d: %s (%s)", number + 1, revisions[place].name, progress)
+                lab.tell(f"Round {number + 1}: {revisions[place].name} ({_progress(lab, places, stage)})")
                 lab.measure(revisions[place], stage, selection)
 
 

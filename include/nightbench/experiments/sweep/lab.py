@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -18,12 +18,13 @@ from nightbench.measuring.jobs import Bench, BuiltSubject
 from nightbench.model.errors import NightbenchError, StoreError
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Omission
-from nightbench.model.sweep import DatedRevision, RevisionRecord, Stint, Sweep
+from nightbench.model.sweep import DatedRevision, RevisionRecord, Stint, Sweep, SweepProgress
 from nightbench.suites.contract import Components, Selection
 
 log = logging.getLogger(__name__)
 
-
+SURVEY, FINAL = "survey", "final"
+"""The stages of interleaved rounds. The second is needed only if narrowing adds revisions."""
 _NO_BUDGET = 10 * 365 * 86400
 """Seconds. Only the suite's timeout ends a side of a sweep's round."""
 
@@ -39,6 +40,7 @@ class SweepLab:
     sweep: Sweep
     batch: Deadline
     logbook: Logbook = field(default_factory=Logbook)
+    watch: Callable[[SweepProgress], None] = lambda _: None
     _has_worked: bool = False
     _built: dict[str, BuiltSubject] = field(default_factory=dict)
 
@@ -50,6 +52,13 @@ class SweepLab:
         if self._has_worked and not self.batch.remaining:
             raise BatchOver
         self._has_worked = True
+
+    def tell(self, doing: str) -> None:
+        """Say what it does now, in the log and to whoever watches."""
+        log.info("%s", doing)
+        spread = map(self.sweep.revisions.__getitem__, self.sweep.spread)
+        measured = frozenset(each.key for each in spread if self.records.stints(each, SURVEY))
+        self.watch(SweepProgress(sweep=self.sweep, doing=doing, measured=measured))
 
     def measure(self, revision: DatedRevision, stage: str, selection: Selection) -> None:
         """Add a stint to the revision's record, or skip the revision if its first gives nothing."""

@@ -1,6 +1,5 @@
 """Confirms each apparent step in paired rounds, and narrows it to the revision that did it."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -15,8 +14,6 @@ from nightbench.model.subject import version_changes
 from nightbench.model.sweep import ConfirmedStep
 from nightbench.model.units import count
 from nightbench.suites.contract import Selection
-
-log = logging.getLogger(__name__)
 
 TRIAL = "trial"
 """The stage in which a revision between two others is first built and run."""
@@ -73,7 +70,7 @@ class Narrowing:
         pairing.ask(asked)
         pairing.take_footprints(pairing.waiting if traced else ())
         if not pairing.is_finished:
-            log.info("Checking %s of %s in paired rounds", count(len(pairing.waiting), "case"), names)
+            lab.tell(f"Checking {count(len(pairing.waiting), 'case')} of {names} in paired rounds")
         RoundDriver([pairing], before_each=lab.start_work).run()
         if obstacle := pairing.obstacle:
             lab.skip(pair[obstacle.side == "head"], obstacle.reason)
@@ -96,7 +93,7 @@ class Narrowing:
         lab, revision = self.lab, self.lab.sweep.revisions[place]
         if not lab.is_skipped(revision) and not lab.records.revision(revision):
             lab.start_work()
-            log.info("Narrowing a step: trying %s", revision.name)
+            lab.tell(f"Narrowing a step: trying {revision.name}")
             lab.measure(revision, TRIAL, Selection.of(claims))
         return not lab.is_skipped(revision)
 

@@ -9,7 +9,7 @@ from nightbench.experiments.sweep.lab import SweepLab
 from nightbench.model.experiment import Case
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import PlaceInHistory, Result
-from nightbench.model.run import Run, run_id
+from nightbench.model.run import Run
 from nightbench.model.series import series_id
 from nightbench.model.subject import Circumstances
 from nightbench.model.sweep import DatedRevision, Stint
@@ -31,7 +31,7 @@ def store_points(lab: SweepLab, revision: DatedRevision, stage: str, repeats: Ma
     """
     record, stints, now = lab.records.revision(revision), lab.records.stints(revision, stage), datetime.now(UTC)
     assert record
-    request, store, run, held = lab.sweep.request, lab.records.store, _run(lab, revision), _held(lab, revision)
+    request, store, run, held = lab.sweep.request, lab.records.store, lab.sweep.run_of(revision), _held(lab, revision)
     points = (_by_series(held) if held else {}) | _pooled(lab, stints, repeats if len(stints) == 1 else {})
     # Format 2, so that a version without sweeps refuses the run instead of taking it for a night.
     opened = Run(
@@ -58,13 +58,8 @@ def store_points(lab: SweepLab, revision: DatedRevision, stage: str, repeats: Ma
     )
 
 
-def _run(lab: SweepLab, revision: DatedRevision) -> str:
-    place = lab.sweep.request.suite, lab.records.testbed.name, lab.records.scope, revision.key
-    return run_id(revision.time, f"sweep {' '.join(place)}")
-
-
 def _held(lab: SweepLab, revision: DatedRevision) -> Result | None:
-    return lab.records.store.results(_run(lab, revision)).counted.get(lab.sweep.request.suite)
+    return lab.records.store.results(lab.sweep.run_of(revision)).counted.get(lab.sweep.request.suite)
 
 
 def _by_series(result: Result) -> dict[str, Measurement]:

@@ -26,7 +26,8 @@ class SweepRecords:
         work = {key: value for key, value in measured_settings(suite)[1].items() if key not in ("env", "rules")}
         parts = {key: value for key, value in suite.settings.parts().items() if not key.startswith(("ref", "env."))}
         setup = digest(suite.name, self.testbed.name, self.scope, work, parts)
-        self._folder, self.key = keys.sweep_records(setup), keys.sweep(digest(setup, request.model_dump()))
+        self.id = digest(setup, request.model_dump())
+        self._folder, self.key = keys.sweep_records(setup), keys.sweep(self.id)
         self.rounds_folder, self._parts = (
             f"{self._folder}rounds/",
             Subject(parts=as_parts(stored_parts(context, suite))),
@@ -37,7 +38,7 @@ class SweepRecords:
 
     def unfinished(self) -> Sweep | None:
         found = self.store.find_intact(self.key, Sweep)
-        return found if found and not found.finished else None
+        return found.but(id=self.id) if found and not found.finished else None
 
     def keep(self, sweep: Sweep) -> None:
         self.store.put(self.key, sweep)
@@ -55,6 +56,7 @@ class SweepRecords:
         record = record.but(stints=tuple(each for each in record.stints if not self._is_replaced(each)))
         self.store.put(self._key(revision), record)
         self._revisions[revision.key] = record
+        self._listed.add(self._key(revision))
 
     def stints(self, revision: DatedRevision, stage: str) -> Sequence[Stint]:
         """Those of this stage that cover the benchmarks asked for, oldest first."""

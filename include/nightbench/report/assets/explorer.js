@@ -2,7 +2,7 @@
 "use strict";
 
 const MOST_OVERLAID = 6;
-const FILTERS = ["q", "suite", "benchmark", "metric"];
+const FILTERS = ["q", "suite", "benchmark", "metric", "show"];
 const OPEN = ["confirmed", "suspected", "acknowledged", "muted"];
 const UNZOOMED = { low: "", high: "" };
 const LABELS = {
@@ -23,17 +23,18 @@ function drawList(history) {
   }
   const rows = history.series.filter((series) => fits(series));
   const chosen = chosenIds();
-  const link = (series) => Object.assign(seriesLink(series, series.benchmark), {
-    onclick(event) {
-      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-      event.preventDefault();
-      choose([series.id]);
-    },
-  });
+  const onclick = (series) => (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    choose([series.id]);
+  };
+  const link = (series) => Object.assign(seriesLink(series, series.benchmark), { onclick: onclick(series) });
   const overlay = (series) => !chosen.includes(series.id) && h("button", { type: "button", className: "small", onclick: () => choose([...chosen, series.id]) }, "Overlay");
   const lastRun = (series) => series.source.runs[series.last];
   const hasTestbeds = new Set(history.sources.map((source) => source.testbed)).size > 1;
-  drawTable($("#list"), [
+  fillSelect("show", [["", "A table"], ["graphs", "Graphs"]]);
+  if (view.get("show") === "graphs") drawGrid($("#list"), history, rows, { axis: view.get("axis"), onclick });
+  else drawTable($("#list"), [
     ["Benchmark", (series) => [link(series), tagsOf(series), openFinding(series) && [" ", findingLink(openFinding(series))]], { className: "name", key: (series) => series.benchmark }],
     ["Suite", (series) => series.suite, { key: (series) => series.suite }],
     ["Metric", (series) => series.metric, { key: (series) => series.metric }],
@@ -75,16 +76,16 @@ async function drawDetails(history, series) {
     ["Remarks", (row) => [history.excluded.has(row.run) && "excluded", runName(source, row.place), some(row.versions, 6)].filter(Boolean).join("; "), { className: "text" }],
   ];
   const folded = (title, box, those) => h("details", { ontoggle: () => drawTable(box, columns, those, 20) }, h("summary", {}, title), box);
-  const found = changesOf(series).reverse();
+  const found = series.steps.toReversed();
   const versioned = rows.filter((row) => row.versions.length);
   $("#details").replaceChildren(
-    h("h2", {}, "Changes"),
-    found.length ? changes : h("p", { className: "faint" }, series.count < 8 ? "Not enough history: it takes 8 runs to find a change point." : "None."),
+    h("h2", {}, "Steps"),
+    found.length ? changes : h("p", { className: "faint" }, series.count < 8 ? "None so far. Without an experiment, it takes 8 runs to find one." : "None."),
     folded(counted(versioned.length, "version change"), versions, versioned),
     folded(`The values of ${counted(rows.length, "run")}`, numbers, rows),
     h("details", {}, h("summary", {}, "What is measured"), h("dl", {}, facts.filter(([, value]) => value !== "").map(([name, value]) => [h("dt", {}, name), h("dd", {}, String(value))]))),
   );
-  drawTable(changes, CHANGE_COLUMNS, found, 10);
+  drawTable(changes, STEP_COLUMNS, found, 10);
 }
 
 async function drawChosen(history) {
@@ -103,20 +104,27 @@ async function drawChosen(history) {
     ...[...new Set(all.map((series) => series.label))].filter(Boolean).map((label) => h("p", { className: "label" }, LABELS[label] ?? label)),
   );
   drawOverlays(history, all);
-  showPeriods(first.source.runs[first.last], (from) => view.go({ from, to: "", ...UNZOOMED }));
+  fillSelect("axis", [["", "Dates"], ["revisions", "Releases and commits"]]);
+  const last = all.map((series) => series.source.runs[series.last]).sort().at(-1);
+  showPeriods(last, (from) => view.go({ from, to: from && instant(last), ...UNZOOMED }));
+  $("#periods").hidden = view.get("axis") === "revisions";
   await drawChart($(".chart"), history, all, {
     ...Object.fromEntries(["log", "relative", "band", "marks"].map((name) => [name, $(`input[name=${name}]`).checked])),
-    ...Object.fromEntries(["from", "to", "low", "high"].map((name) => [name, view.get(name)])),
+    ...Object.fromEntries(["axis", "from", "to", "low", "high"].map((name) => [name, view.get(name)])),
     moved: (range) => { view.set(range); drawChosen(history).catch(showProblem); },
   });
   if ($("#details").series !== first) await drawDetails(history, ($("#details").series = first));
+  const family = familyOf(history, first);
+  $("#parameters").hidden = family.length < 2;
+  if (family.length > 1) await drawAgainstParameter($("#parameters"), family, first, choose);
 }
 
 loadHistory().then((history) => {
   addEventListener("themechange", () => drawChosen(history));
   return view.bind(async (changed) => {
     if (changed === "log" || changed === "relative") view.set(UNZOOMED);
-    if (!changed || FILTERS.includes(changed)) drawList(history);
-    if (!FILTERS.includes(changed)) await drawChosen(history);
+    if (changed === "axis") view.set({ from: "", to: "", ...UNZOOMED });
+    if (!FILTERS.includes(changed)) await drawChosen(history).catch(showProblem); // first, since the list is below it
+    if (!changed || changed === "axis" || FILTERS.includes(changed)) drawList(history);
   });
 }).catch(showProblem);

@@ -20,7 +20,11 @@ async function drawFinding(id) {
 
   const history = await loadHistory();
   const series = history.byId.get(facts.shifts[0][0]);
-  const near = series?.source.runs[series.source.places.get(facts.shifts[0][1]) - 60];
+  const steps = history.series.flatMap((each) => each.steps).filter((step) => step.finding === id);
+  const table = h("div", { id: "steps" });
+  if (steps.length) $(".chart").closest("article").after(table);
+  drawTable(table, [...(facts.shifts.length > 1 ? [SERIES_COLUMN] : []), ...STEP_COLUMNS], steps.sort((a, b) => (b.series === series) - (a.series === series)), 10);
+  const near = series?.source.runs[series.source.places.get(series.steps.find((step) => step.finding === id)?.run ?? facts.shifts[0][1]) - 60];
   if (series) await drawChart($(".chart"), history, [series], { band: true, marks: true, from: near && instant(near) });
 }
 

@@ -3,7 +3,6 @@
 
 const DAY = 86_400_000;
 const ROWS_AT_FIRST = 100;
-const RUNS_APART_FOR_ONE_CHANGE = 3;
 const PERIODS = { "30 days": 30, "90 days": 90, "1 year": 365, All: null };
 const SCALES = {
   s: [[3600, "h"], [60, "min"], [1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]],
@@ -12,7 +11,6 @@ const SCALES = {
   "B/s": [[1e9, "GB/s"], [1e6, "MB/s"], [1e3, "kB/s"], [1, "B/s"]],
   ratio: [[0.01, "%"]],
 };
-const ESTABLISHING = ["experiment", "history"];
 
 // Numbers, as model/units.py writes them
 
@@ -31,14 +29,13 @@ function change(before, after) {
   const ratio = after / before;
   if (!before) return after ? "from zero" : "+0.0%";
   if (ratio >= 2) return `${ratio.toLocaleString("en", { maximumFractionDigits: ratio < 10 ? 1 : 0 })}×`;
-  return `${ratio < 1 ? "−" : "+"}${Math.abs(100 * (ratio - 1)).toFixed(1)}%`;
+  const share = Math.abs(100 * (ratio - 1)).toFixed(1);
+  return `${ratio < 1 && Number(share) ? "−" : "+"}${share}%`;
 }
 
-const sizeOf = (before, after) => (before === after ? 0 : Math.min(Math.abs(Math.log(Math.abs(after / before))), 99));
-const isWorse = (series, before, after) => (after > before) === (series.better === "lower");
 const counted = (amount, noun, plural = `${noun}s`) => `${amount.toLocaleString("en")} ${amount === 1 ? noun : plural}`;
 const some = (items, most = 3) => items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const median = (values) => values.toSorted((a, b) => a - b)[(values.length - 1) >> 1];
 
 const when = (run) => `${run.slice(0, 4)}-${run.slice(4, 6)}-${run.slice(6, 8)} ${run.slice(9, 11)}:${run.slice(11, 13)}`;
 const instant = (run) => `${when(run)}:${run.slice(13, 15)}.${run.slice(16, 19)}`;
@@ -46,27 +43,26 @@ const daysBefore = (run, days) => new Date(Date.parse(when(run).slice(0, 10)) - 
 
 // The data
 
-/** The catalog, with each series joined to its source, its findings and the steps that sweeps confirmed. */
+/** The catalog, with each series joined to its source, its steps and its findings. */
 async function loadHistory() {
   const [catalog, findings, states] = await Promise.all([loadData("catalog"), loadData("findings"), loadStates()]);
+  const isEarlier = "steps" in catalog;
+  if (isEarlier) $("h1").after(h("p", { className: "label" }, "An earlier version wrote this site. Its steps are shown once the next report has been written."));
+  const steps = isEarlier ? {} : (await loadSteps()).series;
   const byId = new Map(catalog.series.map((series) => [series.id, series]));
   for (const source of catalog.sources) {
     source.places = new Map(source.runs.map((run, place) => [run, place]));
     source.imported = new Set(source.imported);
+    source.revisions ??= { names: source.runs.map(when), places: [...source.runs.keys()] };
   }
-  const steps = Map.groupBy(catalog.steps, (step) => JSON.stringify([step.suite, step.testbed, step.smoke, step.benchmark, step.metric]));
   for (const series of catalog.series) {
     const { suite, testbed } = (series.source = catalog.sources[series.source]);
     const isSmoke = series.parameters.preset === "smoke";
     Object.assign(series, { suite, testbed, isSmoke, findings: [], title: `${suite} ${series.benchmark} ${series.metric}` });
-    series.steps = steps.get(JSON.stringify([suite, testbed, isSmoke, series.benchmark, series.metric])) ?? [];
+    series.steps = (steps[series.id] ?? []).map((step) => ({ ...step, series }));
   }
   for (const [id, finding] of Object.entries(findings)) {
-    const state = states.findings[id] ?? {};
-    for (const [key, run, before, after, back] of finding.shifts) {
-      const label = back ? "resolved" : state.label;
-      byId.get(key)?.findings.push({ id, run, before, after, back, label, cause: finding.cause, evidence: finding.evidence });
-    }
+    for (const [key, , , , back] of finding.shifts) byId.get(key)?.findings.push({ id, label: back ? "resolved" : states.findings[id]?.label });
   }
   const newest = catalog.sources.map((source) => source.runs.at(-1)).sort().at(-1);
   return { ...catalog, byId, newest, excluded: new Set(states.excluded), parts: new Map() };
@@ -108,26 +104,28 @@ function versionChanges(before, after) {
 
 const versionsBetween = (source, from, to) => versionChanges(versionsAt(source, from), versionsAt(source, to)).map((each) => each.text);
 
-/** Every change of a series, oldest first. What a finding or a sweep established takes the place of the change point. */
-function changesOf(series) {
-  const { source } = series;
-  const known = series.findings.filter((each) => ESTABLISHING.includes(each.evidence) && each.label !== "withdrawn");
-  for (const each of known.filter((finding) => finding.back)) {
-    known.push({ ...each, run: each.back, before: each.after, after: each.before, cause: "Back at its baseline." });
-  }
-  for (const step of series.steps) {
-    const place = Object.keys(source.swept).find((at) => source.swept[at][0] === step.revision);
-    if (place) known.push({ ...step, run: source.runs[place], evidence: "experiment" });
-  }
-  const seen = series.changes
-    .filter(([, place, before, after]) => !known.some((each) =>
-      Math.abs(source.places.get(each.run) - place) <= RUNS_APART_FOR_ONE_CHANGE && each.after > each.before === after > before))
-    .map(([last, place, before, after]) => {
-      const versions = versionsBetween(source, last, place);
-      const cause = versions.length ? `Not known. What changed: ${some(versions)}` : "Not known. No version changed.";
-      return { run: source.runs[place], before, after, cause, evidence: "history" };
-    });
-  return [...known, ...seen].map((each) => ({ ...each, series })).sort((a, b) => a.run.localeCompare(b.run));
+/**
+ * What a graph of a series shows: a point for each run that counts or, `byRevision`, for each release or commit.
+ * `points` are places in the series' own points. Levels and steps come with their place in `points`.
+ */
+function shapeOf(history, series, { places, values }, byRevision) {
+  const { runs, revisions } = series.source;
+  const counting = [...places.keys()].filter((at) => !history.excluded.has(runs[places[at]]));
+  const all = counting.length ? counting : [...places.keys()];
+  const slotOf = (at) => (byRevision ? revisions.places[places[at]] : at);
+  const groups = [...Map.groupBy(all, slotOf)].sort(([a], [b]) => a - b).map(([, group]) => group);
+  const points = groups.map((group) => group.toSorted((a, b) => values[a] - values[b])[(group.length - 1) >> 1]);
+  const position = (run) => {
+    const first = all.find((at) => runs[places[at]] >= run);
+    return first === undefined ? -1 : points.findIndex((at) => slotOf(at) === slotOf(first));
+  };
+  const steps = series.steps.flatMap((step) => [...new Set([step.run, ...(step.again ?? [])].map(position))].filter((at) => at >= 0).map((at) => [at, step]));
+  const starts = [...new Set([0, ...steps.map(([at]) => at)])].sort((a, b) => a - b);
+  const shown = points.map((at) => values[at]);
+  const levels = byRevision || !series.levels
+    ? starts.map((at, number) => [at, median(shown.slice(at, starts[number + 1]))])
+    : series.levels.map(([place, value]) => [position(runs[place]), value]);
+  return { points, values: shown, sizes: groups.map((group) => group.length), levels, steps };
 }
 
 // The view
@@ -217,21 +215,26 @@ function runLink(source, run) {
   return name ? h("span", { title: name }, when(run)) : h("a", { href: address(`${encodeURIComponent(run)}/index.html`) }, when(run));
 }
 
+function svg(tag, attributes) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
+  return element;
+}
+
+/** What tells each of several series from the others. */
+function namesAmong(all) {
+  const parts = all.map((each) => [each.suite, each.benchmark, each.metric, each.testbed, each.target, each.isSmoke ? "smoke" : ""]);
+  const telling = parts[0].map((first, at) => parts.some((each) => each[at] !== first));
+  return parts.map((each, number) => each.filter((part, at) => part && telling[at]).join(" ") || all[number].title);
+}
+
 function sparkline(series) {
-  const svg = (tag, attributes) => {
-    const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
-    return element;
-  };
   const line = svg("svg", { class: "spark", viewBox: `0 0 ${Math.max(1, series.spark.length - 1)} 20`, preserveAspectRatio: "none", "aria-hidden": true });
   line.append(svg("path", { d: `M${series.spark.map((y, x) => `${x} ${y}`).join(" ")}h0` }));
   return line;
 }
 
-function changeBadge(series, before, after, counts = true) {
-  const word = isWorse(series, before, after) ? "worse" : "better";
-  return h("span", counts ? { className: `delta ${word}` } : { className: "faint" }, change(before, after), counts && h("small", {}, ` ${word}`));
-}
+const moreButton = (left, onclick) => h("button", { type: "button", onclick }, `Show more: ${left.toLocaleString("en")} are left`);
 
 /** Columns are [name, cell of a row, options]. A long table grows on demand, and sorts by a column's `key`. */
 function drawTable(box, columns, rows, most = ROWS_AT_FIRST, sorted = {}) {
@@ -239,23 +242,15 @@ function drawTable(box, columns, rows, most = ROWS_AT_FIRST, sorted = {}) {
   const header = ([name, , { className = "", key } = {}]) => {
     const sign = sorted.name === name ? -sorted.sign : 1;
     const sort = () => {
-      again(rows.toSorted((a, b) => sign * byKey(key(a), key(b))), most, { name, sign });
+      again(rows.toSorted((a, b) => byKey(key(a), key(b), sign)), most, { name, sign });
       $("th[aria-sort] button", box).focus();
     };
     const ariaSort = sorted.name === name ? (sorted.sign > 0 ? "ascending" : "descending") : null;
     return h("th", { className: key ? className : `${className} unsorted`, ariaSort }, key ? h("button", { type: "button", onclick: sort }, name) : name);
   };
   const body = rows.slice(0, most).map((row) => h("tr", {}, columns.map(([, cell, { className = "" } = {}]) => h("td", { className }, cell(row)))));
-  const more = h("button", { type: "button", onclick: () => again(rows, most * 5, sorted) }, `Show more: ${(rows.length - most).toLocaleString("en")} are left`);
+  const more = moreButton(rows.length - most, () => again(rows, most * 5, sorted));
   const table = h("div", { className: "scroll" }, h("table", {}, h("tr", {}, columns.map(header)), body));
   box.replaceChildren(...(rows.length ? [table] : []), ...(rows.length > most ? [more] : []));
   fitTables(box);
 }
-
-const CHANGE_COLUMNS = [
-  ["Change", (row) => changeBadge(row.series, row.before, row.after), { className: "number", key: (row) => -sizeOf(row.before, row.after) }],
-  ["Values", (row) => `${quantity(row.before, row.series.unit)} → ${quantity(row.after, row.series.unit)}`, { className: "number" }],
-  ["First run", (row) => runLink(row.series.source, row.run), { className: "nowrap", key: (row) => row.run }],
-  ["Cause", (row) => row.cause, { className: "text", key: (row) => row.cause }],
-  ["Evidence", (row) => [row.evidence, row.id && [" ", findingLink(row)]], { key: (row) => row.evidence }],
-];

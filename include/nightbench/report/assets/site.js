@@ -6,6 +6,7 @@ const ROOT = new URL("..", document.currentScript.src);
 const FILTER_FROM_ROWS = 12;
 const STACK_BELOW_PIXELS = 900;
 const POLL_MILLISECONDS = 5000;
+const EMPTY = ["", "–", null, undefined, NaN];
 const FACTORS = { ns: 1e-9, "µs": 1e-6, ms: 1e-3, min: 60, h: 3600, kB: 1e3, MB: 1e6, GB: 1e9, TB: 1e12 };
 
 const $ = (selector, inside = document) => inside.querySelector(selector);
@@ -44,11 +45,14 @@ async function loadData(name) {
 let statesLoading;
 const loadStates = () => (statesLoading ??= loadData("states"));
 
-/** Only some sites have this tab, and a night's pages are not written again when it comes. */
-async function addClustersTab() {
-  const [tabs, href] = [$('nav[aria-label="Site"]'), address("clusters/index.html")];
-  if (!tabs || $$("a", tabs).some((each) => each.href === href)) return;
-  if ((await loadData("tabs")).clusters) tabs.append(h("a", { href }, "Clusters"));
+/** Only some sites have these tabs, and a night's pages are not written again when one comes. */
+async function addTabs() {
+  const [bar, present] = [$('nav[aria-label="Site"]'), await loadData("tabs")];
+  for (const name of ["Sweeps", "Clusters"].filter((each) => present[each.toLowerCase()])) {
+    const href = address(`${name.toLowerCase()}/index.html`);
+    const tab = $$("a", bar).find((each) => each.href === href) ?? h("a", { href }, name);
+    bar.append(tab);
+  }
 }
 
 // The theme
@@ -81,9 +85,11 @@ function sortKey(cell) {
   return match && !/^\d{4}-\d\d-/.test(text) ? Number(match[1]) * (FACTORS[match[2]] ?? 1) : text;
 }
 
-function byKey(a, b) {
-  if (typeof a !== typeof b) return typeof a === "number" ? -1 : 1;
-  return typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true });
+/** Whichever way a column is sorted, its numbers come first and its empty cells last. */
+function byKey(a, b, sign = 1) {
+  const rank = (key) => (typeof key === "number" && !Number.isNaN(key) ? 0 : EMPTY.includes(key) ? 2 : 1);
+  if (rank(a) !== rank(b) || rank(a) === 2) return rank(a) - rank(b);
+  return sign * (rank(a) ? a.localeCompare(b, "en", { numeric: true }) : a - b);
 }
 
 function makeSortable(table) {
@@ -98,7 +104,7 @@ function makeSortable(table) {
       headers.forEach((other) => other.removeAttribute("aria-sort"));
       header.ariaSort = sign > 0 ? "ascending" : "descending";
       const keyed = rows.map((row) => [sortKey(row.cells[column]), row]);
-      keyed.sort(([a], [b]) => sign * byKey(a, b)).forEach(([, row]) => row.parentNode.append(row));
+      keyed.sort(([a], [b]) => byKey(a, b, sign)).forEach(([, row]) => row.parentNode.append(row));
     });
   });
   if (rows.length < FILTER_FROM_ROWS) return;
@@ -117,8 +123,8 @@ function fitTables(inside = document) {
     table.classList.remove("stacked");
     const overflows = box.scrollWidth > box.clientWidth + 1;
     if (overflows && innerWidth < STACK_BELOW_PIXELS) {
-      const names = [...table.rows[0].cells].map((cell) => (cell.classList.contains("unsorted") ? "" : cell.textContent.trim()));
-      for (const cell of $$("td", table)) cell.dataset.name = names[cell.cellIndex] ?? "";
+      const names = [...table.rows[0].cells].map((cell) => cell.textContent.trim());
+      for (const cell of $$("td", table)) cell.dataset.name = cell.textContent.trim() && !$("button", cell) ? names[cell.cellIndex] ?? "" : "";
       table.classList.add("stacked");
     } else if (overflows) {
       box.tabIndex = 0;
@@ -210,7 +216,7 @@ leaveOldAddress();
 followTheme();
 addEventListener("DOMContentLoaded", () => {
   enhance();
-  addClustersTab().catch((error) => console.warn(error));
+  if ($('nav[aria-label="Site"]')) addTabs().catch((error) => console.warn(error));
   reloadWhenChanged();
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && fitTables());

@@ -6,7 +6,7 @@ const ACTIONS = {
   ack: { verb: "Acknowledge", done: "Acknowledged", from: STILL_OPEN, consequence: "It stays open, and no longer makes a night regressed." },
   mute: { verb: "Mute", done: "Muted", from: STILL_OPEN, consequence: "Messages leave it out until that day." },
   accept: { verb: "Accept", done: "Accepted", from: STILL_OPEN, consequence: "This closes it. The slower level becomes the baseline that later nights are held to." },
-  reopen: { verb: "Reopen", done: "Reopened", from: ["acknowledged", "muted", "accepted"], consequence: "The last decision is taken back." },
+  reopen: { verb: "Reopen", done: "Reopened", from: ["acknowledged", "muted", "accepted"], consequence: "Every acknowledgement, mute and acceptance so far ends, whoever made it." },
 };
 const PATIENCE_MILLISECONDS = 60_000;
 const LAST_DECISION = "nightbench-decision";
@@ -14,22 +14,32 @@ const LAST_DECISION = "nightbench-decision";
 const [dialog, form] = [$("dialog"), $("dialog form")];
 let chosen = [];
 
-/** Throws an error whose message is for the reader. */
-async function send(ids, action, why, until) {
-  const reply = await fetch(address("../findings"), {
+/** Only nightbench's own refusals are worded for the reader. Airflow's, and a proxy's, are not. */
+function refusal(status, detail) {
+  if (status === 401 || detail === "Invalid JWT token") return "You are no longer logged in, so nothing was changed. Log in to Airflow in another tab, and try again here.";
+  if (status === 403) return "You may not decide about findings, so nothing was changed. It takes edit access to the nightly DAG.";
+  if ([400, 422, 503].includes(status) && typeof detail === "string") return detail;
+  return "Something went wrong on the server. Try again: a decision is never recorded twice.";
+}
+
+/** Returns the decisions that were recorded, or throws an error whose message is for the reader. */
+async function send(route, body) {
+  const reply = await fetch(address(`../${route}`), {
     method: "POST",
     // Another site can't send this header, which is what keeps a decision from being forged.
     headers: { "Content-Type": "application/json", "X-Nightbench-Triage": "1" },
-    body: JSON.stringify({ findings: ids, action, why, until: until || null }),
+    body: JSON.stringify(body),
     signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
   }).catch(() => {
     throw new Error("The server did not answer. Try again: a decision is never recorded twice.");
   });
-  if (reply.ok) return;
-  const { detail } = await reply.json().catch(() => ({}));
-  if (reply.status === 401) throw new Error("You are no longer logged in, so nothing was decided. Load the page again.");
-  throw new Error(typeof detail === "string" ? detail : `The server refused (${reply.status}).`);
+  const answer = await reply.json().catch(() => null);
+  if (reply.ok && Array.isArray(answer)) return answer;
+  throw new Error(refusal(reply.status, answer?.detail));
 }
+
+/** The server's messages put commands between backticks. */
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, number) => (number % 2 ? h("code", {}, part) : part));
 
 function reloadWith(last) {
   sessionStorage.setItem(LAST_DECISION, JSON.stringify(last));
@@ -46,6 +56,7 @@ function choose(findings) {
 function ask(action) {
   const { verb, consequence } = ACTIONS[action];
   const what = chosen.length > 1 ? `${chosen.length} findings` : "this finding";
+  form.reset();
   $("#question").textContent = `${verb} ${what}?`;
   $("#consequence").textContent = consequence;
   $("ul", form).replaceChildren(...chosen.slice(0, 5).map((each) => h("li", {}, each.title)), chosen.length > 5 ? h("li", {}, `and ${chosen.length - 5} more`) : "");
@@ -62,22 +73,17 @@ async function confirmDecision(event) {
   form.confirm.disabled = true;
   $(".problem", form).textContent = "";
   try {
-    await send(chosen.map((each) => each.id), action, form.why.value, action === "mute" && form.until.value);
-    reloadWith({ text: `${ACTIONS[action].done} ${chosen.length > 1 ? `${chosen.length} findings` : "the finding"}.`, action, before: chosen });
+    const until = action === "mute" ? form.until.value : null;
+    const made = await send("findings", { findings: chosen.map((each) => each.id), action, why: form.why.value, until });
+    reloadWith({ text: `${ACTIONS[action].done} ${made.length > 1 ? `${made.length} findings` : "the finding"}.`, decisions: made.map((each) => each.id) });
   } catch (error) {
-    $(".problem", form).textContent = error.message;
+    $(".problem", form).replaceChildren(...withCode(error.message));
     form.confirm.disabled = false;
   }
 }
 
-/** Each finding gets the state back that it had. */
-async function undo({ action, before }) {
-  const why = "Undoing the decision before this one";
-  if (action !== "reopen") await send(before.map((each) => each.id), "reopen", why);
-  for (const alike of Map.groupBy(before, (each) => `${each.label} ${each.until}`).values()) {
-    const earlier = { acknowledged: "ack", muted: "mute", accepted: "accept" }[alike[0].label];
-    if (earlier) await send(alike.map((each) => each.id), earlier, why, alike[0].until);
-  }
+async function undo({ decisions }) {
+  await send("decisions/undo", { decisions });
   reloadWith({ text: "Undone." });
 }
 
@@ -88,11 +94,11 @@ function showLastDecision() {
   button.addEventListener("click", () => {
     button.disabled = true;
     undo(last).catch((error) => {
-      $("#decided").replaceChildren(h("span", { className: "problem" }, error.message), " ", button);
+      $("#decided").replaceChildren(h("span", { className: "problem" }, withCode(error.message)), " ", button);
       button.disabled = false;
     });
   });
-  if (last) $("#decided").replaceChildren(last.text, " ", last.action ? button : "");
+  if (last) $("#decided").replaceChildren(last.text, " ", last.decisions ? button : "");
 }
 
 function chooseTicked() {

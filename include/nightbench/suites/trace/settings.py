@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field
 from nightbench.model.section import Duration, LocalPath, Location
 from nightbench.suites.contract import SubjectSettings
 
+EngineChoice = Literal["auto", "spark", "duckdb"]
+
 LEAST_MEMORY = 500_000_000
 """Spark refuses to start with less."""
 
@@ -42,7 +44,7 @@ class TraceSettings(SubjectSettings):
     input: Location | None = None
     events: int | None = Field(default=None, ge=1000)
     samples: int | None = Field(default=None, ge=1)
-    engine: Literal["auto", "spark", "duckdb"] = "auto"
+    engine: EngineChoice = "auto"
     skip_bad_rows: bool = False
     memory: Annotated[int, BeforeValidator(parse_memory)] | None = None
     scratch: LocalPath | None = None

@@ -32,7 +32,7 @@ class TraceJob:
 
     def run(self, question: Question, shards: Shards, deadline: Deadline) -> Usage:
         if self.engine == "spark" and (obstacle := spark_obstacle(java_home=self.settings.java_home)):
-            raise InputError(f"Spark can't run here: {obstacle}. Install what is missing, or use the engine duckdb")
+            raise InputError(f"Spark can't run here: {obstacle}. Install what is missing, or choose the engine duckdb")
         for remark in shards.remarks:
             log.info(remark)
         plan = make_plan(question, shards, self.files)
