@@ -102,7 +102,7 @@ def test_detect(cli):
 def test_doctor_names_each_remedy(cli, configure, monkeypatch):
     closed, other = free_ports(2)
     mail = f'[notify]\nto = "a@example.org"\nsmtp_host = "127.0.0.1"\nsmtp_port = {other}\n'
-    configure(f'{mail}{only("kfp", "trace")}[suites.kfp]\nendpoint = "http://127.0.0.1:{closed}"')
+    configure(f'{mail}{only("kfp", "trace")}[suites.kfp]\nsubject = []\nendpoint = "http://127.0.0.1:{closed}"')
     monkeypatch.setenv("JAVA_HOME", "/nowhere")
     monkeypatch.delenv("AIRFLOW_HOME")
     ran = cli("doctor")

@@ -105,7 +105,7 @@ def test_running_out_of_time_is_inconclusive_and_said(costs, two_packages):
 
 
 def test_a_suite_without_a_subject_is_refused(cli):
-    ran = cli("compare", "kfp", "--base", "a", "--head", "b")
+    ran = cli("compare", "taskvine", "--base", "a", "--head", "b")
     assert (ran.returncode, "has no subjects to compare" in ran.stderr) == (2, True)
 
 

@@ -58,7 +58,7 @@ def test_a_whole_night_runs_on_s3(cli, configure, s3, sizes):
 def test_under_up_a_failed_suite_turns_the_run_red_a_retry_counts_once_and_ctrl_c_leaves_nothing(configure, tmp_path):
     port, closed = free_ports(2)
     flaky = "[suites.flaky]\ncommand = 'test -e tried || { touch tried; exit 1; }; cp dial.json {result}'\n"
-    kfp = f'[suites.kfp]\nendpoint = "http://127.0.0.1:{closed}"\nretries = 0\n'
+    kfp = f'[suites.kfp]\nsubject = []\nendpoint = "http://127.0.0.1:{closed}"\nretries = 0\n'
     configure(f'[airflow]\nretry_delay = 1\nschedule = "0 0 29 2 *"\n{only("kfp", "joblib")}{kfp}{flaky}')
     turn_dial(tmp_path, work=1)
     command = [sys.executable, "-m", "nightbench", "up", "--port", str(port)]

@@ -64,9 +64,9 @@ def compare(
         raise InputError("Say what to compare: a second suite, or --base and --head, or their -ref or -set forms")
     with alone_on_host(context, cache_limit(context)) as space:
         began = datetime.now(UTC)
+        benches = [Bench(context, each, preset, space, Deadline(each.settings.timeout)) for each in suites]
         benches = [
-            Bench(context, each, preset, space, Deadline(each.settings.timeout), is_awaited=not is_named)
-            for each in suites
+            replace(each, is_awaited=not is_named, subject_only=not (other or base_set or head_set)) for each in benches
         ]
         sides = _with_their_pythons([_built(side, bench) for side, bench in zip(named, benches, strict=True)])
         if suites[0].family == suites[1].family:

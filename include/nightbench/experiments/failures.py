@@ -37,7 +37,8 @@ def new_failures(background: Background, suite: str) -> NewFailures | None:
     )
     if not (good := next(alike, None)) or background.same_code(good, tonight):
         return None
-    series = [history.series[f"{number:016x}"] for number in history.blocks[good.run, suite].series.tolist()]
+    every = (history.series[f"{number:016x}"] for number in history.blocks[good.run, suite].series.tolist())
+    series = [each for each in every if good.circumstances.is_screened(each.benchmark)]
     measured = set(block.series.tolist())
     lost = (pair for pair in with_qualifiers(series) if pair[0].metric.alerts and int(pair[0].id, 16) not in measured)
     cases = frozenset((qualified(each.benchmark, text), each.metric.name) for each, text in lost)

@@ -62,6 +62,7 @@ class FootprintBook:
         """If they can't be had, there are none, and so everything is measured."""
         if not all(map(_may_be_trusted, sides)):
             return PairedFootprints()
+        benchmarks = [each for each in benchmarks if each.startswith(sides[1].bench.suite.subject_prefix)]
         try:
             base, head = map(_Described, sides)
             return PairedFootprints(self._paired(base, head, benchmarks, budget), (base.files, head.files))
@@ -106,7 +107,7 @@ class FootprintBook:
 def _may_be_trusted(side: BuiltSubject) -> bool:
     suite = side.bench.suite
     is_on = isinstance(suite.settings, SubjectSettings) and suite.settings.footprints
-    return is_on and suite.has_subject(side.bench.job(side.environment))
+    return is_on and not side.environment.build_failure and suite.has_subject(side.bench.job(side.environment))
 
 
 def _together(parts: Sequence[Footprints]) -> Footprints:

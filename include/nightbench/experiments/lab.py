@@ -35,7 +35,7 @@ class NightLab:
     logbook: Logbook
 
     def __post_init__(self) -> None:
-        self.bench = replace(self.bench, newest=cache(lambda: self._built(self.head).environment))
+        self.bench = replace(self.bench, newest=cache(lambda: self._built(self.head).environment), subject_only=True)
 
     @property
     def remaining(self) -> float:

@@ -33,11 +33,11 @@ class Background:
         return cls(run, ledger, whole, whole.without(left_out) if left_out else whole)
 
     def tonight(self, series: Series) -> Origin:
-        return self.whole.blocks[self.run, series.suite].origin
+        return self.whole.blocks[self.run, series.suite].origin.of_benchmark(series.benchmark)
 
     def origin(self, run: str, series: Series) -> Origin | None:
         block = self.whole.blocks.get((run, series.suite))
-        return block.origin if block else None
+        return block.origin.of_benchmark(series.benchmark) if block else None
 
     def same_code(self, one: Origin, other: Origin) -> bool:
         key = tuple(

@@ -28,6 +28,8 @@ class Environment:
     """The built commit, for a subject with a repository."""
     builds: tuple[Build, ...] = field(default=(), compare=False)
     """The cached folders that it is made of. They are not dropped while this is in use."""
+    build_failure: str | None = None
+    """If set, this is empty, and stands for a subject that would not build."""
 
     @property
     def toolchain(self) -> dict[str, str]:

@@ -49,6 +49,7 @@ def describe(suite: Suite[Any], run: Run, job: Job) -> Circumstances:
     unused = {name: package.version for name, package in subject.packages.items() if not package.pin}
     return Circumstances(
         rebuildable=rebuildable,
+        subject_prefix=suite.subject_prefix,
         pins_python="python" in (subject.parts or {}),
         pins_settings=True,
         frozen=bool(frozen_subject(suite)),

@@ -1,6 +1,7 @@
 """Builds the jobs that suites are given, for the night's measuring and for experiments alike."""
 
 import re
+import sys
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,7 @@ from nightbench.measuring.parts import as_parts, real_value, stored_parts
 from nightbench.model.document import digest
 from nightbench.model.measurement import Measurement
 from nightbench.model.run import Preset
-from nightbench.model.subject import Package, setting_pin, split_pins
+from nightbench.model.subject import Package, Subject, setting_pin, split_pins
 from nightbench.settings.changing import with_changes
 from nightbench.settings.context import Context
 from nightbench.suites.contract import Draft, Event, Job, SubjectSettings, Suite
@@ -53,6 +54,8 @@ class Bench:
     """For measurements that become points."""
     is_awaited: bool = False
     """Whether someone waits for the answer, so that a rough profile will do if it is clear."""
+    subject_only: bool = False
+    """See `Job.subject_only`."""
 
     @cached_property
     def subjects(self) -> Subjects:
@@ -70,7 +73,13 @@ class Bench:
     def configured_subject(self) -> Environment:
         subject = self.subjects.configured
         is_built = subject is not None and not isinstance(subject, Path)
-        return self._with_parts(self.subjects.prepare(subject, self.suite.installs() if is_built else self.suite.needs))
+        needs = self.suite.installs() if is_built else self.suite.needs
+        try:
+            return self._with_parts(self.subjects.prepare(subject, needs))
+        except WillNotBuild as error:
+            if self.subject_only or not self.suite.subject_prefix:
+                raise
+            return Environment(Path(sys.executable), Subject(), build_failure=self.context.explain(error))
 
     def built(self, pins: Mapping[str, str]) -> "BuiltSubject":
         """The subject with exactly these pins, whatever the settings say today."""
@@ -161,6 +170,7 @@ class Bench:
             one_sample=self.one_sample,
             tools=partial(self.tools, environment),
             newest=self.newest,
+            subject_only=self.subject_only,
             **{"memory": self.memory, **options},
         )
 

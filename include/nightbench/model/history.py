@@ -43,6 +43,15 @@ class Origin(Value):
     measured: AwareDatetime | None = None
     """When a sweep measured it. `time` is then the date of its revision."""
     revision: str | None = None
+    components: str | None = None
+    """The key in `History.versions` of the subject's components, if some benchmarks depend on those alone."""
+
+    def of_benchmark(self, benchmark: str) -> "Origin":
+        """To a server's benchmark, a result has the server's versions and no subject."""
+        if not self.components or benchmark.startswith(self.circumstances.subject_prefix):
+            return self
+        circumstances = self.circumstances.but(rebuildable=False, pins_python=False, benchmarks=None)
+        return self.but(versions=self.components, circumstances=circumstances)
 
     @property
     def is_night(self) -> bool:
@@ -113,7 +122,7 @@ class History:
     def of(cls, result: Result, trigger: Trigger) -> "History":
         place = result.suite, result.testbed.name
         points = {series_id(each, *place): each for each in result.measurements if not each.repeated}
-        versions, system = result.subject.versions, result.circumstances.system
+        versions, system, components = result.subject.versions, result.circumstances.system, result.subject.components
         origin = Origin(
             run=result.run,
             suite=result.suite,
@@ -129,13 +138,15 @@ class History:
             profiles=tuple(map(profile_name, result.profiles)),
             circumstances=result.circumstances.but(system={}),
             system=digest(system) if system else None,
+            components=digest(components) if result.circumstances.subject_prefix else None,
         )
         ids = np.array([int(key, 16) for key in points], dtype=np.uint64)
         figures = np.array([(each.value, *each.quartiles) for each in points.values()]).reshape(-1, 3)
         return cls(
             {(result.run, result.suite): Block(origin, ids, figures)},
             {key: Series.of(each, *place) for key, each in points.items()},
-            {origin.versions: versions, digest(system): system},
+            {origin.versions: versions, digest(system): system}
+            | ({origin.components: components} if origin.components else {}),
         )
 
     @classmethod
@@ -231,6 +242,8 @@ class History:
             found += version_changes({"benchmarks": old.benchmarks}, {"benchmarks": new.benchmarks})
         if before.system and after.system:
             found += version_changes(self.versions[before.system], self.versions[after.system])
+        if old.subject_prefix != new.subject_prefix and before.is_night and after.is_night:
+            found = tuple(each for each in found if each.base and each.head)  # the two record other packages
         if old.load is not None and new.load is not None and abs(new.load - old.load) >= _NOTABLE_LOAD:
             found += (VersionChange(package="other load", base=f"{old.load:.1f}", head=f"{new.load:.1f} cores"),)
         return found
@@ -270,7 +283,19 @@ class History:
         sources = np.repeat(origins, [len(block.series) for block in blocks])[order]
         numbers, starts = np.unique(ids[order], return_index=True)
         spans = zip(numbers.tolist(), starts, [*starts[1:], len(ids)], strict=True)
-        return {
+        tracks = {
             f"{number:016x}": Track(self.series[f"{number:016x}"], sources[start:end], figures[start:end])
             for number, start, end in spans
         }
+        _leave_the_subject_out(tracks.values(), origins)
+        return tracks
+
+
+def _leave_the_subject_out(tracks: Iterable[Track], origins: Iterable[Origin]) -> None:
+    """Of the origins of servers' series, in place. All of those share one copy of each origin."""
+    split = [each for each in origins if each.components]
+    prefixes = {each.suite: each.circumstances.subject_prefix for each in split}
+    copies = {id(each): each.of_benchmark("") for each in split}
+    for track in tracks:
+        if not track.series.benchmark.startswith(prefixes.get(track.series.suite, "")):
+            track.origins[:] = np.fromiter((copies.get(id(each), each) for each in track.origins), dtype=object)

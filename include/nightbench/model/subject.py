@@ -139,6 +139,8 @@ class Circumstances(Value):
 
     rebuildable: bool = False
     """Whether the subject can be built again later, so that experiments decide about its changes."""
+    subject_prefix: str = ""
+    """The benchmarks whose names start so measure the subject. The others depend on its `components` alone."""
     pins_python: bool = False
     """Whether Python is a part of the subject. Otherwise it belongs to the machine."""
     pins_settings: bool = False
@@ -153,3 +155,7 @@ class Circumstances(Value):
     """The cores that other work took meanwhile, if it ran long enough to tell."""
     system: dict[str, str] = {}
     """The versions of the kernel and of libraries outside the subject."""
+
+    def is_screened(self, benchmark: str) -> bool:
+        """Whether experiments decide about its changes."""
+        return self.rebuildable and benchmark.startswith(self.subject_prefix)

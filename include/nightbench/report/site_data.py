@@ -53,7 +53,7 @@ def site_data_files(history: History, excluded: Collection[str], steps: Steps) -
     for origin in history.origins:
         sources.setdefault((origin.suite, origin.testbed), []).append(origin)
     numbers = {key: number for number, key in enumerate(sources)}
-    places = {id(origin): place for origins in sources.values() for place, origin in enumerate(origins)}
+    places = [{origin.run: place for place, origin in enumerate(origins)} for origins in sources.values()]
     counts = [np.array([origin.run not in excluded for origin in origins]) for origins in sources.values()]
     tracks = sorted(history.tracks.values(), key=lambda track: (track.series.title, track.series.id))
     stamp = digest([(each.run, each.suite, each.attempt) for each in history.origins])
@@ -67,7 +67,7 @@ def site_data_files(history: History, excluded: Collection[str], steps: Steps) -
     entries = []
     for track in tracks:
         source, part = numbers[track.series.suite, track.series.testbed], before * len(parts) // total
-        runs = np.array([places[id(origin)] for origin in track.origins])
+        runs = np.array([places[source][origin.run] for origin in track.origins])
         parts[part][track.series.id] = _points(track, runs)
         entry = _entry(track, runs, counts[source][runs], steps.get(track.series.id, ()), bool(history.swept_runs))
         entries.append(entry | related.get(track.series.id, {}) | {"source": source, "part": part})

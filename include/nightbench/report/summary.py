@@ -160,7 +160,7 @@ def _reading(found: Measurement, result: Result, history: History, standings: di
     key = Series.of(found, result.suite, result.testbed.name).id
     values = track.values.tolist() if (track := history.tracks.get(key)) else []
     before = values[:-1] if track and track.origin(-1).run == result.run else values
-    is_screened = result.circumstances.rebuildable and len(values) > 1  # an experiment needs no history
+    is_screened = result.circumstances.is_screened(found.benchmark) and len(values) > 1  # which needs no history
     standing: Standing = "steady" if is_screened or len(values) >= SHORTEST_HISTORY else "not enough history"
     is_judged = (found.metric.alerts or found.metric.limit is not None) and not found.repeated
     return Reading(

@@ -80,10 +80,13 @@ def _read_python(value: object, info: ValidationInfo) -> object:
     return absolute_path(value, info) if "/" in value else value.strip()
 
 
+SubjectSetting = Annotated[tuple[str, ...] | Path | None, BeforeValidator(_read_subject)]
+
+
 class SubjectSettings(SuiteSettings):
     """For a suite whose subject can be built again, and can therefore be screened and bisected."""
 
-    subject: Annotated[tuple[str, ...] | Path | None, BeforeValidator(_read_subject)] = None
+    subject: SubjectSetting = None
     """Requirements, resolved afresh each night, or an interpreter. By default, nightbench's own environment."""
     python: Annotated[str, BeforeValidator(_read_python)] | None = None
     """A version or an interpreter to build the subject on. By default, nightbench's own."""
@@ -221,6 +224,8 @@ class Job:
     """Builds packages on the subject's Python but apart from it, so that the subject stays as it is."""
     newest: Callable[[], Environment] | None = None
     """In an experiment, gives the newest subject. Its checkout holds the benchmarks that every side can run."""
+    subject_only: bool = False
+    """Whether only the subject is in question, so that the benchmarks outside `Suite.subject_prefix` are left out."""
 
     def run_worker(
         self,
@@ -267,6 +272,11 @@ class Suite(ABC, Generic[S]):
     """Whether a benchmark's failure never costs the benchmarks that come after it."""
     profiles_briefly: ClassVar[bool] = False
     """Whether a brief job's profile takes less time."""
+    subject_prefix: ClassVar[str] = ""
+    """The benchmarks whose names start so measure the subject. The others measure a server, and rest on repeats.
+
+    A suite that has both is also run if its subject will not build; see `Environment.build_failure`.
+    """
 
     def __init__(self, name: str, settings: S) -> None:
         self.name = name
@@ -329,7 +339,7 @@ class Suite(ABC, Generic[S]):
         return False
 
     def has_subject(self, job: Job) -> bool:
-        """Whether all that it measures is in the subject, and none of it on a server."""
+        """Whether the code that it measures is in the subject, and not on a server or a cluster."""
         return isinstance(self.settings, SubjectSettings)
 
     def benchmarks_version(self) -> str:

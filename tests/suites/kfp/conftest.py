@@ -53,6 +53,12 @@ def impatient(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def without_the_sdk(monkeypatch):
+    """It takes seconds to build and to measure."""
+    monkeypatch.setenv("NIGHTBENCH_SUITES__KFP__SUBJECT", "[]")
+
+
 @pytest.fixture
 def backend():
     with stand_in() as server:
@@ -78,7 +84,7 @@ def measure(make_job, monkeypatch):
     """Two pipelines of two versions. Plots are slow, so they are drawn only on request."""
 
     def run(endpoint=None, job=None, plots=False, **settings):
-        sizes = {"pipelines": 2, "versions": 2, "reads": 4}
+        sizes = {"pipelines": 2, "versions": 2, "reads": 4, "subject": ()}
         suite = SUITE("kfp", KfpSettings(endpoint=endpoint, **sizes | settings))
         outcome = Outcome()
         with monkeypatch.context() as patch:

@@ -42,7 +42,9 @@ def sweep_batch(
     with alone_on_host(context, cache_limit(context)) as space:
         records, batch, memory = SweepRecords(context, request), Deadline(seconds), dict[str, str]()
         deadline = Deadline(suite.settings.timeout)
-        bench = Bench(context, suite, request.preset, space, deadline, memory=memory, one_sample=True)
+        bench = Bench(
+            context, suite, request.preset, space, deadline, memory=memory, one_sample=True, subject_only=True
+        )
         history = load_history(context.store, save=False)
         earlier = EarlierSeries(history, suite.name, records.testbed.name, suite.settings.rules)
         bench = replace(bench, newest=cache(bench.configured_subject), earlier=earlier)

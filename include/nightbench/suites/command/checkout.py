@@ -31,8 +31,15 @@ def files_digest(
 ) -> str:
     if settings.runs_in_checkout:
         return digest(command, length=8)  # the rest is in the subject
-    named = [_content(path) for word in words for path in _inputs(settings.cwd, word, result)]
-    return digest(command, named, _git_state(settings.cwd, with_docs), length=8)
+    return sources_digest(settings.cwd, command, words, result, with_docs)
+
+
+def sources_digest(
+    cwd: Path, command: object, words: Iterable[str], result: str | None = None, with_docs: bool = True
+) -> str:
+    """Of the command, the files and folders that the words name, and what git tracks in that folder."""
+    named = [_content(path) for word in words for path in _inputs(cwd, word, result)]
+    return digest(command, named, _git_state(cwd, with_docs), length=8)
 
 
 def _inputs(cwd: Path, word: str, result: str | None) -> Iterator[Path]:

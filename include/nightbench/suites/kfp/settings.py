@@ -1,14 +1,14 @@
 """The `[suites.kfp]` section, and how much work each preset asks for."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
 
 from nightbench.model.run import Preset
-from nightbench.model.section import Duration, FromEnvironment, LocalPath, Secret
-from nightbench.suites.contract import SuiteSettings
+from nightbench.model.section import Duration, FromEnvironment, LocalPath, Secret, absolute_path
+from nightbench.suites.contract import SubjectSetting, SubjectSettings
 
 MOST_CLIENTS, MOST_LEVELS = 64, 8
 
@@ -43,6 +43,16 @@ def _proxy_address(value: object, info: ValidationInfo) -> object:
     return web_address(value)
 
 
+def _pipeline_function(value: object, info: ValidationInfo) -> object:
+    if not isinstance(value, str):
+        return value
+    file, _, function = (each.strip() for each in value.rpartition(":"))
+    file = file.rstrip(":")  # as pytest writes it
+    if not (file.endswith(".py") and function.isidentifier()):
+        raise ValueError('write it as "file.py:function"; a compiled file goes in `package`')
+    return f"{absolute_path(file, info)}:{function}"
+
+
 def _levels(clients: tuple[int, ...]) -> tuple[int, ...]:
     if len(levels := sorted(set(clients))) > MOST_LEVELS:
         raise ValueError(f"give at most {MOST_LEVELS} numbers of clients")
@@ -66,7 +76,12 @@ PLANS: dict[Preset, KfpPlan] = {
 }
 
 
-class KfpSettings(SuiteSettings):
+class KfpSettings(SubjectSettings):
+    subject: SubjectSetting = ("kfp",)
+    """The SDK. An empty list leaves it out."""
+    pipeline: Annotated[str, BeforeValidator(_pipeline_function)] | None = None
+    """A file and a function in it, joined by a colon."""
+
     endpoint: Annotated[str, AfterValidator(endpoint_address)] | None = None
     """Without one, here or in the connection, a stand-in on loopback is measured."""
     connection: str | None = None
@@ -105,6 +120,18 @@ class KfpSettings(SuiteSettings):
         "endpoint": ("token", "token_file", "cookie", "connection"),
         "connection": ("token", "token_file", "cookie"),
     }
+
+    @model_validator(mode="after")
+    def _has_one_package(self) -> Self:
+        if self.pipeline and self.package:
+            raise ValueError("`pipeline` and `package` both say what to upload: keep one of them")
+        if self.pipeline and not self.measures_the_sdk:
+            raise ValueError("`pipeline` needs the SDK to compile it, but `subject` is empty")
+        return self
+
+    @property
+    def measures_the_sdk(self) -> bool:
+        return bool(self.subject)
 
     def plan(self, preset: Preset) -> KfpPlan:
         defaults = asdict(PLANS[preset])

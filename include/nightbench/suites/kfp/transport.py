@@ -49,6 +49,13 @@ class Reply:
     """From sending the request to the reply's last byte."""
 
 
+def proxy_of(access: Access) -> tuple[str, dict[str, str] | None]:
+    """Its address and the headers of its login, which the client does not take from the address."""
+    proxy = urlsplit(access.proxy)
+    login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
+    return without_login(access.proxy), urllib3.make_headers(proxy_basic_auth=login) if proxy.username else None
+
+
 class Transport:
     def __init__(self, access: Access, timeout: float, *, read_only: bool = False) -> None:
         self.access = access
@@ -57,10 +64,7 @@ class Transport:
         configuration = Configuration(host=access.endpoint)
         configuration.retries = False  # else GET and DELETE are silently sent again, and redirects are followed
         configuration.ssl_ca_cert = access.ca_bundle and str(access.ca_bundle)
-        configuration.proxy = without_login(access.proxy)
-        if (proxy := urlsplit(access.proxy)).username:
-            login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
-            configuration.proxy_headers = urllib3.make_headers(proxy_basic_auth=login)
+        configuration.proxy, configuration.proxy_headers = proxy_of(access)
         self._client = RESTClientObject(configuration)
 
     def close(self) -> None:
