@@ -15,7 +15,8 @@ from pathlib import Path
 import shaped_trace
 from whole_cluster import Cost, checked_usage, run
 
-from nightbench.store.access import S3Access, open_objects
+from nightbench.store.access import S3Access
+from nightbench.store.locations import open_objects
 from nightbench.suites.trace.spark.stages import event_log_conf
 
 SPARK_CONF = "NIGHTBENCH_SUITES__TRACE__SPARK_CONF"

@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench.store.access import open_objects
+from nightbench.store.locations import open_objects
 from nightbench.store.store import Store
 
 

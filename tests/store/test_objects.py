@@ -4,7 +4,7 @@ import pytest
 
 from nightbench.model.errors import InputError, NotStored
 from nightbench.store import keys
-from nightbench.store.access import open_objects
+from nightbench.store.locations import open_objects
 from tests.made_up import make_result, make_run
 
 

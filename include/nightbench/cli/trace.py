@@ -37,7 +37,7 @@ def command(
     from nightbench.cli.terminal import say
     from nightbench.harness.deadline import Deadline, graceful_termination
     from nightbench.operations.backfill import trace_job
-    from nightbench.store.access import open_objects
+    from nightbench.store.locations import open_objects
     from nightbench.suites.trace.outputs import output_files
     from nightbench.suites.trace.plan import Question
 

@@ -127,6 +127,7 @@ MOVED = {
     "report.site:series_index": "compat.pages:series_index",
     "report.site:series_pages": "compat.pages:series_pages",
     "report.site:series_path": "compat.pages:series_path",
+    "store.access:open_objects": "store.locations:open_objects",
     "store.history": "model.history",
     "suites.command.profiling:allocations_of_command": "compat.commands:allocations_of_command",
     "suites.command.profiling:profile_command": "compat.commands:profile_command",

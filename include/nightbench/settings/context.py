@@ -9,7 +9,8 @@ from nightbench.model.credentials import secrets_in
 from nightbench.model.errors import explain
 from nightbench.model.redaction import redact
 from nightbench.settings import Settings, load_settings
-from nightbench.store.access import S3Access, open_objects
+from nightbench.store.access import S3Access
+from nightbench.store.locations import open_objects
 from nightbench.store.store import Store
 from nightbench.suites.contract import SuiteSettings
 

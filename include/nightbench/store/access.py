@@ -1,13 +1,9 @@
-"""How S3 is reached, and how a location is opened."""
+"""How S3 is reached."""
 
-from pathlib import Path
 from typing import Self
 
 from nightbench.model.connection import Connections
-from nightbench.model.errors import InputError
 from nightbench.model.section import Secret, Section
-from nightbench.store.folder import Folder
-from nightbench.store.objects import Objects
 
 
 class S3Access(Section):
@@ -34,14 +30,3 @@ class S3Access(Section):
         }
         own = {key: value for key, value in self if value is not None}
         return self.model_validate({key: value for key, value in given.items() if value} | own)
-
-
-def open_objects(location: str, access: S3Access | None = None) -> Objects:
-    """The objects below a folder or an s3:// prefix."""
-    if location.startswith("s3://"):
-        from nightbench.store.s3 import Bucket
-
-        return Bucket(location, access or S3Access())
-    if "://" in location:
-        raise InputError(f"{location} is neither a folder nor an s3:// address")
-    return Folder(Path(location))

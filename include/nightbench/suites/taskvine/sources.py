@@ -10,7 +10,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nightbench.model.errors import InputError
-from nightbench.store.access import S3Access, open_objects
+from nightbench.store.access import S3Access
+from nightbench.store.locations import open_objects
 from nightbench.store.objects import Objects
 
 _LOG_NAME = re.compile(r"performance|stats", re.IGNORECASE)

@@ -17,7 +17,7 @@ from nightbench.model.redaction import without_login
 from nightbench.model.result import Note, Omission
 from nightbench.model.run import Preset
 from nightbench.model.usage import ATTRIBUTIONS, Engine, Usage
-from nightbench.store.access import open_objects
+from nightbench.store.locations import open_objects
 from nightbench.suites.contract import Answer, Artifact, Components, Event, Job, Remember
 from nightbench.suites.passes import in_passes
 from nightbench.suites.trace import definition, synthetic

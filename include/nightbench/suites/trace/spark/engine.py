@@ -18,7 +18,7 @@ from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import PROXIES, Workspace
 from nightbench.model.document import digest
 from nightbench.model.errors import InputError, NightbenchError, NotStored, StoreError, TimedOut
-from nightbench.store.access import open_objects
+from nightbench.store.locations import open_objects
 from nightbench.store.objects import Objects
 from nightbench.suites.trace.duckdb.judging import find_fault
 from nightbench.suites.trace.input.files import Files
