@@ -23,6 +23,7 @@ def command(
     scratch: Scratch = None,
 ) -> None:
     """Run the trace job for named clusters, store the results, and write the page that compares them."""
+    from nightbench.cli.bar import bars_on_a_terminal
     from nightbench.cli.terminal import say
     from nightbench.operations.backfill import backfill_cluster, check_clusters
     from nightbench.publishing.messages import report_address
@@ -35,7 +36,8 @@ def command(
     failed: dict[str, NightbenchError] = {}
     for name in names:
         try:
-            outcome = backfill_cluster(context, name, force=force, engine=engine)
+            with bars_on_a_terminal():
+                outcome = backfill_cluster(context, name, force=force, engine=engine)
         except NightbenchError as error:
             failed[name] = error
             say(f"{name}: failed: {error}")

@@ -34,6 +34,7 @@ def command(
     scratch: Scratch = None,
 ) -> None:
     """Add up the CPU and RAM that the tasks of a Google cluster trace requested, by how they ended."""
+    from nightbench.cli.bar import bars_on_a_terminal
     from nightbench.cli.terminal import say
     from nightbench.harness.deadline import Deadline, graceful_termination
     from nightbench.operations.backfill import trace_job
@@ -51,7 +52,7 @@ def command(
         destination.check()
     except InputError as error:
         raise InputError(str(error).replace("The store", "The output folder").replace("`store`", "--out")) from error
-    with graceful_termination():
+    with graceful_termination(), bars_on_a_terminal():
         usage = job.run(question, shards, Deadline(_NO_LIMIT))
     files = output_files(usage)
     for name, content in files.items():

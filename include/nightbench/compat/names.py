@@ -154,6 +154,8 @@ MOVED = {
     "suites.trace.on_spark": "suites.trace.spark.engine",
     "suites.trace.pieces": "suites.trace.input.pieces",
     "suites.trace.plan:Plan": "suites.trace.plan:TracePlan",
+    "suites.trace.progress:Bar": "cli.bar:Bar",
+    "suites.trace.progress:has_terminal": "cli.bar:has_terminal",
     "suites.trace.remote": "suites.trace.input.remote",
     "suites.trace.shards": "suites.trace.input.shards",
     "suites.trace.spark_app": "suites.trace.spark.app",

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from nightbench.cli.bar import bars_on_a_terminal
 from nightbench.model.errors import InputError, NightbenchError
 from nightbench.suites.trace import machine, progress
 from nightbench.suites.trace.duckdb import kernel, staging
@@ -104,7 +105,7 @@ def test_progress_is_a_line_a_minute_in_a_log_and_a_bar_on_a_terminal(monkeypatc
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock.now))
 
     def read_some():
-        with progress.Progress("Read", "file", 20, 0) as shown:
+        with bars_on_a_terminal(), progress.Progress("Read", "file", 20, 0) as shown:
             for _ in range(13):
                 clock.now += 10
                 shown.advance()

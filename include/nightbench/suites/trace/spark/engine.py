@@ -25,7 +25,7 @@ from nightbench.suites.trace.input.files import Files
 from nightbench.suites.trace.input.layouts import Source
 from nightbench.suites.trace.machine import Machine, announce, keep_only
 from nightbench.suites.trace.plan import TracePlan
-from nightbench.suites.trace.progress import SECONDS_BETWEEN_LINES, Progress, has_terminal
+from nightbench.suites.trace.progress import SECONDS_BETWEEN_LINES, Progress, has_display
 from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.spark import conf as spark_conf
 from nightbench.suites.trace.spark import request as spark_request
@@ -75,7 +75,7 @@ class Spark:
             request = spark_request.request(plan.question, described, rounds, [str(path) for path in kept])
             exchange.write(_REQUEST, json.dumps(request).encode())
             try:
-                self.submit(self._submission(plan, stage, exchange, addresses, slices, resumable and has_terminal()))
+                self.submit(self._submission(plan, stage, exchange, addresses, slices, resumable and has_display()))
             except TimedOut:
                 raise
             except NightbenchError:
@@ -169,7 +169,7 @@ class Spark:
                 exchange.delete([entry.key for entry in exchange.entries()])
 
     def _submission(
-        self, plan: TracePlan, stage: Path, exchange: Objects, addresses: dict[str, str], slices: int, has_bar: bool
+        self, plan: TracePlan, stage: Path, exchange: Objects, addresses: dict[str, str], slices: int, is_shown: bool
     ) -> Submission:
         folder = _hadoop_address(exchange.location)
         schemes = {address.partition(":")[0] for address in (folder, *addresses.values())}
@@ -187,7 +187,7 @@ class Spark:
                 environment["SPARK_DIST_CLASSPATH"] = f"{jars}/*"
         master = replace(self.master, conf={**conf, **self.master.conf})
         name = f"nightbench-trace-{plan.question.cluster}"
-        arguments = folder, str(math.ceil(self.deadline.remaining)), str(1 if has_bar else SECONDS_BETWEEN_LINES)
+        arguments = folder, str(math.ceil(self.deadline.remaining)), str(1 if is_shown else SECONDS_BETWEEN_LINES)
         return Submission(name, master, arguments, environment, self.workspace, self.deadline, tuple(passed))
 
     def _explain(self, plan: TracePlan, addresses: dict[str, str], error: str) -> NoReturn:

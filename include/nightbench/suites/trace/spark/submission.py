@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from nightbench.harness.deadline import Deadline
 from nightbench.harness.processes import Workspace, printable
 from nightbench.model.connection import Connection, Connections
 from nightbench.model.errors import InputError, NightbenchError
-from nightbench.suites.trace.progress import Bar, has_terminal
+from nightbench.suites.trace.progress import open_display
 from nightbench.suites.trace.settings import TraceSettings
 
 log = logging.getLogger(__name__)
@@ -119,13 +119,13 @@ def spark_submit(submission: Submission) -> None:
             command, env=submission.environment, log=output, grace=10, pass_env=submission.pass_env
         ) as child,
         output.open(errors="replace") as lines,
-        closing(Bar()) as bar,
+        open_display() as display,
     ):
         while child.process.poll() is None:
             submission.deadline.check()
             for line in lines:
-                if has_terminal() and (said := re.match(r"nightbench: (.*?(\d+)% done.*)", line)):
-                    bar.show(int(said[2]) / 100, said[1])
+                if display and (said := re.match(r"nightbench: (.*?(\d+)% done.*)", line)):
+                    display.show(int(said[2]) / 100, said[1])
                 elif line.startswith("nightbench: ") or "has not accepted any resources" in line:
                     log.info("Spark: %s", line.removeprefix("nightbench: ").strip())
             with suppress(subprocess.TimeoutExpired):
