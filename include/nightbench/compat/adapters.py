@@ -124,3 +124,7 @@ def history_files(
     """The list of steps has a detector of its own."""
     named = [each.but(id=each.id or str(number)) for number, each in enumerate(sweeps)]
     return site_data_files(history, excluded, list_steps(history, Ledger(excluded=tuple(excluded)), {}, named))
+
+
+STAGING_VERSION = 2
+"""Of the staged files' layout. The trace job goes by a digest of its code."""

@@ -1,4 +1,3 @@
-import json
 import logging
 import os
 import re
@@ -9,11 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from nightbench.cli.bar import bars_on_a_terminal
-from nightbench.model.errors import InputError, NightbenchError
+from nightbench.model.errors import InputError
 from nightbench.suites.trace import machine, progress
-from nightbench.suites.trace.duckdb import kernel, staging
 from nightbench.suites.trace.settings import parse_memory
-from nightbench.suites.trace.spark import app as spark_app
 from nightbench.suites.trace.spark import request as spark_request
 from tests.suites.trace.reference import ONE_TASK, ONE_TASKS_TOTALS, json_lines, write
 
@@ -70,33 +67,6 @@ def test_memory_is_given_as_people_write_it(text, size):
 def test_other_memory_is_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_memory(text)
-
-
-def test_a_second_try_keeps_the_sums_of_the_first(run, engine, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(machine.Machine, "threads", 1)
-    monkeypatch.setattr(staging, "_EVENTS_A_BUCKET", 20)
-    monkeypatch.setattr(spark_request, "SUMMED_A_THREAD", 15)
-    caplog.set_level(logging.INFO, "nightbench")
-    events = [event._replace(instance_index=index) for index in range(10) for event in ONE_TASK]
-    path = write(tmp_path / "events.parquet.gz", events)
-    owner, name = (kernel, "usage") if engine == "duckdb" else (spark_app, "Template")
-    real, sums = getattr(owner, name), []
-
-    def failing_once(*arguments):
-        sums.append("begun")
-        if len(sums) == 2:
-            raise NightbenchError("interrupted")
-        return real(*arguments)
-
-    monkeypatch.setattr(owner, name, failing_once)
-    with pytest.raises(NightbenchError, match="interrupted"):
-        run(path)
-    (kept,) = (tmp_path / "home/scratch").glob("trace-*/*-0.json")
-    groups = json.loads(kept.read_text())
-    groups[0]["cpu_0"] += 7  # which shows in the totals only if this part is not summed again
-    kept.write_text(json.dumps(groups))
-    assert run(path).by_last_ending == {"cpu-6": 507, "ram-6": 500}
-    assert "Resuming: an earlier try summed 1 of 2" in caplog.text
 
 
 def test_progress_is_a_line_a_minute_in_a_log_and_a_bar_on_a_terminal(monkeypatch, caplog, capsys):

@@ -51,13 +51,6 @@ class Machine:
             remove_folder(folder)
 
 
-def keep_only(stage: Path, names: set[str]) -> None:
-    """Delete everything else in the folder: an earlier try's unfinished files, and those made from other input."""
-    for path in stage.iterdir():
-        if path.name not in names:
-            remove_folder(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-
-
 def announce(plan: TracePlan, stage: Path, spill: int) -> None:
     """Log how much will be read and spilled, and raise now if the scratch disk is too small for it."""
     free, cluster = shutil.disk_usage(stage).free, plan.question.cluster

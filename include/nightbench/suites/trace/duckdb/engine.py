@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,15 +17,14 @@ from pydantic import TypeAdapter
 from nightbench.model.document import Value, digest
 from nightbench.model.errors import NightbenchError
 from nightbench.model.units import quantity
-from nightbench.store.folder import write_atomically
-from nightbench.suites.trace import definition
+from nightbench.suites.trace import definition, resuming
 from nightbench.suites.trace.duckdb import kernel, staging
 from nightbench.suites.trace.duckdb.events import SCHEMA
 from nightbench.suites.trace.duckdb.judging import Database, connect, judge, query
 from nightbench.suites.trace.input.ahead import FetchAhead
 from nightbench.suites.trace.input.files import Files
 from nightbench.suites.trace.input.layouts import Source
-from nightbench.suites.trace.machine import Machine, announce, keep_only
+from nightbench.suites.trace.machine import Machine, announce
 from nightbench.suites.trace.plan import TracePlan
 from nightbench.suites.trace.progress import Progress
 from nightbench.suites.trace.tally import Group, Sighting, TraceTally, added, latest_time
@@ -53,7 +52,7 @@ def run_on_duckdb(plan: TracePlan, files: Files, machine: Machine, *, by_query: 
 
 
 class _Contents(Value):
-    """What a staged file holds. It is written after that file, so it marks it as complete."""
+    """What a staged file holds."""
 
     sources: frozenset[str]
     survey: tuple[Sighting, ...]
@@ -82,12 +81,13 @@ class _Run:
 
     def tally(self) -> TraceTally:
         question = self.plan.question
-        rules = staging.VERSION, definition.fingerprint(), question.skip_bad_rows, self.buckets
+        rules = resuming.CODE, definition.fingerprint(), question.skip_bad_rows, self.buckets
         unread = {digest(rules, vars(each.file), length=20): each for each in self.plan.sources}
         whole = digest(rules, question.fingerprint(self.plan.shards))
         sums = [self.stage / f"{whole}-{bucket}.json" for bucket in range(self.buckets)]
         staged = self._take_over(unread)
-        keep_only(self.stage, {path.name for path in (*staged, *map(_contents_of, staged), *sums)})
+        summed = set(filter(resuming.is_intact, sums))
+        resuming.keep_sealed(self.stage, [*staged, *map(_contents_of, staged), *summed])
         announce(self.plan, self.stage, sum(each.events for each in unread.values()) * staging.BYTES_AN_EVENT)
 
         portions = {self.stage / f"{next(iter(each))}.staged": each for each in self._portions(unread)}
@@ -98,21 +98,22 @@ class _Run:
         end = question.window_end or latest_time(survey)
 
         buckets = staging.Staged(staged, self.buckets)
-        missing = [bucket for bucket, path in enumerate(sums) if not path.exists()]
+        missing = [bucket for bucket, path in enumerate(sums) if path not in summed]
         with Progress("Summed", "bucket", len(sums), len(sums) - len(missing)) as progress:
             self._run([partial(self._sum, sums[bucket], buckets, bucket, end, progress) for bucket in missing])
         groups = added(each for path in sums for each in _GROUPS.validate_json(path.read_bytes()))
         return TraceTally(survey=tuple(survey), window_end=end, groups=tuple(groups))
 
     def _take_over(self, unread: dict[str, Source]) -> list[Path]:
-        """An earlier try's staged files that hold only sources of this one. Those are taken out of `unread`."""
+        """An earlier try's intact staged files that hold only sources of this one. Those are taken out of `unread`."""
         usable = []
         for path in sorted(self.stage.glob("*.staged")):
-            with suppress(FileNotFoundError):
-                if (held := _read_contents(path).sources) <= unread.keys():
-                    usable.append(path)
-                    for name in held:
-                        del unread[name]
+            if path.stem not in unread or not resuming.is_intact(_contents_of(path)):  # it has its first source's name
+                continue
+            if (held := _read_contents(path).sources) <= unread.keys() and resuming.is_intact(path):
+                usable.append(path)
+                for name in held:
+                    del unread[name]
         return usable
 
     def _portions(self, sources: dict[str, Source]) -> Iterator[dict[str, Source]]:
@@ -160,7 +161,8 @@ class _Run:
         with reader:
             staging.write(path, surveyed(), self.buckets, self.segment_rows)
         contents = _Contents(sources=frozenset(sources), survey=tuple(survey))
-        write_atomically(_contents_of(path), contents.model_dump_json().encode())
+        resuming.seal(path)
+        _keep(_contents_of(path), contents.model_dump_json().encode())
 
     def _sum(
         self, path: Path, buckets: staging.Staged, bucket: int, window_end: int, progress: Progress, database: Database
@@ -169,7 +171,7 @@ class _Run:
             groups = self._by_query(buckets.tables(bucket), window_end, database)
         else:
             groups = added(kernel.usage(buckets.whole(bucket), window_end))
-        write_atomically(path, _GROUPS.dump_json(groups))
+        _keep(path, _GROUPS.dump_json(groups))
         progress.advance()
 
     def _by_query(self, parts: Iterator[pa.Table], window_end: int, database: Database) -> list[Group]:
@@ -218,6 +220,11 @@ class _Run:
                 for database in databases:
                     database.interrupt()
                 raise
+
+
+def _keep(path: Path, content: bytes) -> None:
+    path.write_bytes(content)
+    resuming.seal(path)
 
 
 def _contents_of(staged: Path) -> Path:

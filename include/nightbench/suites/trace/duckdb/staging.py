@@ -19,8 +19,6 @@ from nightbench.suites.trace.definition import RowVerdict
 from nightbench.suites.trace.duckdb import packing
 from nightbench.suites.trace.duckdb.events import Events, Integers, Words
 
-VERSION = 2
-"""Of the files' layout. An earlier try's files of another version are not used."""
 BYTES_AN_EVENT = 14
 """With the published traces' few requests and large jobs. If no value ever recurs, it is 35."""
 MEMORY_AN_EVENT = 120
@@ -138,7 +136,7 @@ class _Alike:
             rooms = [each.data[end - length : end] for each, length, end in zip(buffers, lengths, ends, strict=True)]
             with segment.path.open("rb", buffering=0) as file:
                 if os.preadv(file.fileno(), rooms, segment.starts[bucket]) != sum(lengths):
-                    raise OSError(f"{segment.path.name} is cut short: delete it")
+                    raise OSError(f"{segment.path.name} was cut short while the job ran")
         fields = packing.unpack(packed, self._widths)
         for plain in (into.moment, into.tier, into.instance_index):
             plain[:] = next(fields).view(np.int64)

@@ -15,6 +15,7 @@ import os
 import sys
 import threading
 import time
+import zlib
 from functools import reduce
 from pathlib import Path
 from string import Template
@@ -97,6 +98,17 @@ def judge(spark: SparkSession, batch: dict[str, Any], refusal: str) -> DataFrame
     return spark.sql(batch["events_sql"]).selectExpr(refusal, "* EXCEPT (verdict, origin)")
 
 
+def seal(path: Path) -> None:
+    """As resuming.seal, which can't be imported here. The submitter deletes kept work that does not match its seal."""
+    checksum = 0
+    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        checksum = zlib.crc32(file.relative_to(path.parent).as_posix().encode(), checksum)
+        with file.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+    Path(f"{path}.seal").write_bytes(b"crc32 %010d" % checksum)
+
+
 def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str, slices: int = 1) -> DataFrame:
     judged = judge(spark, batch, refusal)
     if not batch["staged"]:
@@ -108,6 +120,7 @@ def narrow(spark: SparkSession, batch: dict[str, Any], refusal: str, slices: int
         if slices > 1:  # each slice's open file holds a block in memory
             writer = writer.partitionBy("slice").option("parquet.block.size", 1 << 23)
         writer.parquet(batch["staged"])
+        seal(Path(batch["staged"].removeprefix("file://")))
     return spark.read.schema(judged.schema).parquet(batch["staged"])
 
 
@@ -117,8 +130,8 @@ def rows_of(spark: SparkSession, sql: str, kept: str | None) -> list[dict[str, A
         return list(json.loads(Path(kept).read_bytes()))
     rows = [row.asDict() for row in spark.sql(sql).collect()]
     if kept:
-        Path(f"{kept}.draft").write_text(json.dumps(rows))
-        Path(f"{kept}.draft").replace(kept)
+        Path(kept).write_text(json.dumps(rows))
+        seal(Path(kept))
     return rows
 
 

@@ -20,10 +20,11 @@ from nightbench.model.document import digest
 from nightbench.model.errors import InputError, NightbenchError, NotStored, StoreError, TimedOut
 from nightbench.store.locations import open_objects
 from nightbench.store.objects import Objects
+from nightbench.suites.trace import resuming
 from nightbench.suites.trace.duckdb.judging import find_fault
 from nightbench.suites.trace.input.files import Files
 from nightbench.suites.trace.input.layouts import Source
-from nightbench.suites.trace.machine import Machine, announce, keep_only
+from nightbench.suites.trace.machine import Machine, announce
 from nightbench.suites.trace.plan import TracePlan
 from nightbench.suites.trace.progress import SECONDS_BETWEEN_LINES, Progress, has_display
 from nightbench.suites.trace.settings import TraceSettings
@@ -69,7 +70,7 @@ class Spark:
         with self.machine.stage(f"{plan.question.cluster}-spark") as stage, self._exchange() as exchange:
             threads = self.machine.threads if resumable and self.master.is_local else 0
             slices = spark_request.slice_count(plan, threads)
-            whole = digest(plan.question.fingerprint(plan.shards), slices)
+            whole = digest(resuming.CODE, plan.question.fingerprint(plan.shards), slices)
             kept = [stage / f"{whole}-{name}.json" for name in ("survey", *range(slices)) if slices > 1]
             addresses, described = self._prepare(plan, stage, threads, kept)
             request = spark_request.request(plan.question, described, rounds, [str(path) for path in kept])
@@ -101,9 +102,10 @@ class Spark:
             for each in batches
             if spark_request.is_staged(each.layout, plan, threads)
         }
-        done = [batch for batch, path in staged.items() if (path / "_SUCCESS").exists()]
+        done = [batch for batch, path in staged.items() if resuming.is_intact(path)]
         local_paths = self._local_paths(plan, stage)
-        keep_only(stage, {path.name for path in (*(staged[batch] for batch in done), *local_paths.values(), *kept)})
+        intact = filter(resuming.is_intact, [*local_paths.values(), *kept])
+        resuming.keep_sealed(stage, [*(staged[batch] for batch in done), *intact])
         if self.master.is_local:
             unread = [each for batch in staged if batch not in done for each in batch.sources]
             spill = sum(each.events for each in unread) * _STAGED_BYTES_AN_EVENT
@@ -142,7 +144,11 @@ class Spark:
 
         def fetch(source: Source, path: Path) -> None:
             self.deadline.check()
-            self.files.copy(source.file, path) if _is_remote(source) else path.symlink_to(source.file.address)
+            if _is_remote(source):
+                self.files.copy(source.file, path)
+                resuming.seal(path)
+            else:
+                path.symlink_to(source.file.address)
 
         with Progress("Fetched", "file", len(local_paths), len(local_paths) - len(missing)) as progress:
             try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from nightbench.model.document import digest
-from nightbench.suites.trace import definition
+from nightbench.suites.trace import definition, resuming
 from nightbench.suites.trace.definition import BAD, FIELDS, INTEGERS
 from nightbench.suites.trace.input.layouts import Layout, Source
 from nightbench.suites.trace.plan import Question, TracePlan
@@ -26,7 +26,7 @@ class Batch:
 
     def name(self, question: Question, slices: int = 1) -> str:
         files = [vars(source.file) for source in self.sources]
-        return digest(definition.fingerprint(), question.skip_bad_rows, slices, files, length=20)
+        return digest(resuming.CODE, definition.fingerprint(), question.skip_bad_rows, slices, files, length=20)
 
 
 def slice_count(plan: TracePlan, threads: int) -> int:
