@@ -22,7 +22,7 @@ def judged(dice, distinct, largest_index):
 
 
 @pytest.mark.parametrize(
-    ("distinct", "largest_index", "most_bytes"), [(200, 10**6, staging.BYTES_AN_EVENT), (10**6, -(2**63), 45)]
+    ("distinct", "largest_index", "most_bytes"), [(200, 10**6, 14), (10**6, -(2**63), staging.BYTES_AN_EVENT)]
 )
 def test_every_event_comes_back_in_its_tasks_bucket(tmp_path, distinct, largest_index, most_bytes):
     dice = np.random.default_rng(1)

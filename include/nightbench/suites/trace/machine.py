@@ -51,12 +51,16 @@ class Machine:
             remove_folder(folder)
 
 
-def announce(plan: TracePlan, stage: Path, spill: int) -> None:
+def free_space(stage: Path) -> int:
+    return shutil.disk_usage(stage).free
+
+
+def announce(plan: TracePlan, stage: Path, spill: int, *, at_most: bool = False) -> None:
     """Log how much will be read and spilled, and raise now if the scratch disk is too small for it."""
-    free, cluster = shutil.disk_usage(stage).free, plan.question.cluster
+    free, cluster = free_space(stage), plan.question.cluster
     needed, room = quantity(spill, "B"), quantity(free, "B")
-    said = "Cluster %s: reading %s, and spilling about %s to %s, which has %s free"
-    log.info(said, cluster, plan.extent, needed, stage.parent, room)
+    said = "Cluster %s: reading %s, and spilling %s %s to %s, which has %s free"
+    log.info(said, cluster, plan.extent, "up to" if at_most else "about", needed, stage.parent, room)
     if spill > free:
         raise InputError(
             f"Cluster {cluster} needs about {needed} of scratch space, and {stage.parent} "

@@ -18,13 +18,13 @@ from nightbench.model.document import Value, digest
 from nightbench.model.errors import NightbenchError
 from nightbench.model.units import quantity
 from nightbench.suites.trace import definition, resuming
-from nightbench.suites.trace.duckdb import kernel, staging
+from nightbench.suites.trace.duckdb import kernel, sizing, staging
 from nightbench.suites.trace.duckdb.events import SCHEMA
 from nightbench.suites.trace.duckdb.judging import Database, connect, judge, query
 from nightbench.suites.trace.input.ahead import FetchAhead
 from nightbench.suites.trace.input.files import Files
 from nightbench.suites.trace.input.layouts import Source
-from nightbench.suites.trace.machine import Machine, announce
+from nightbench.suites.trace.machine import Machine, announce, free_space
 from nightbench.suites.trace.plan import TracePlan
 from nightbench.suites.trace.progress import Progress
 from nightbench.suites.trace.tally import Group, Sighting, TraceTally, added, latest_time
@@ -88,7 +88,7 @@ class _Run:
         staged = self._take_over(unread)
         summed = set(filter(resuming.is_intact, sums))
         resuming.keep_sealed(self.stage, [*staged, *map(_contents_of, staged), *summed])
-        announce(self.plan, self.stage, sum(each.events for each in unread.values()) * staging.BYTES_AN_EVENT)
+        self._check_room([*unread.values()])
 
         portions = {self.stage / f"{next(iter(each))}.staged": each for each in self._portions(unread)}
         with Progress("Read", "file", len(self.plan.sources), len(self.plan.sources) - len(unread)) as progress:
@@ -103,6 +103,14 @@ class _Run:
             self._run([partial(self._sum, sums[bucket], buckets, bucket, end, progress) for bucket in missing])
         groups = added(each for path in sums for each in _GROUPS.validate_json(path.read_bytes()))
         return TraceTally(survey=tuple(survey), window_end=end, groups=tuple(groups))
+
+    def _check_room(self, unread: Sequence[Source]) -> None:
+        """Sampling costs a second reading of some rows, so it is only for a disk that might be too small."""
+        most = sum(each.events for each in unread) * staging.BYTES_AN_EVENT
+        if most <= free_space(self.stage):
+            announce(self.plan, self.stage, most, at_most=True)
+        else:
+            announce(self.plan, self.stage, sizing.scratch_needed(unread, self.files, self.segment_rows))
 
     def _take_over(self, unread: dict[str, Source]) -> list[Path]:
         """An earlier try's intact staged files that hold only sources of this one. Those are taken out of `unread`."""

@@ -4,6 +4,7 @@ A staged file is a series of segments, and then their description. A segment is 
 for each bucket: its packed rows, and then the rare values of each listed field. A bucket is one read of each segment.
 """
 
+import io
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,8 +20,8 @@ from nightbench.suites.trace.definition import RowVerdict
 from nightbench.suites.trace.duckdb import packing
 from nightbench.suites.trace.duckdb.events import Events, Integers, Words
 
-BYTES_AN_EVENT = 14
-"""With the published traces' few requests and large jobs. If no value ever recurs, it is 35."""
+BYTES_AN_EVENT = 45
+"""At most: a row of 20, three rare values of 8, and the description. With few requests and large jobs it is 13."""
 MEMORY_AN_EVENT = 120
 """While a segment is gathered and packed."""
 
@@ -55,6 +56,14 @@ def write(path: Path, judged: Iterable[pa.Table], buckets: int, segment_rows: in
         sink.write(start.to_bytes(8))
         sink.flush()
         os.fsync(sink.fileno())
+
+
+def packed_size(judged: Iterable[pa.Table], segment_rows: int) -> int:
+    """The bytes that these rows would take in a staged file, less its description."""
+    sink = io.BytesIO()
+    for events in _kept(judged, segment_rows):
+        _write_segment(sink, events, 1)
+    return sink.tell()
 
 
 def _kept(judged: Iterable[pa.Table], rows: int) -> Iterator[Events]:
