@@ -1,6 +1,9 @@
 """Each released-*.txt has a line for each module of one release: its name, then its public names.
 
 A function comes with its arguments, of which those that end in `=` are optional. Never change the files.
+
+Version 0.1.0 was released twice, as 1f52654 (released-0.1.0.txt) and as 8bfdb5d. Each has a second file, -more.txt, for
+what its first leaves out: the top of the package, constructors, and the programs that run in a child.
 """
 
 import ast

@@ -126,5 +126,10 @@ def history_files(
     return site_data_files(history, excluded, list_steps(history, Ledger(excluded=tuple(excluded)), {}, named))
 
 
+def task_scheduler(cluster: Any) -> int:
+    return int(cluster.schedulers("load-balanced")["scheduler"][0])
+
+
+OUTPUT_KEPT = 4000
 STAGING_VERSION = 2
 """Of the staged files' layout. The trace job goes by a digest of its code."""
