@@ -3,7 +3,7 @@
 name: nightbench
 
 x-image: &image
-  image: nightbench:0.1.0
+  image: nightbench:0.2.0
   pull_policy: never # `prepare` alone builds it, since several builds of one tag race
 
 x-s3-login: &s3-login

@@ -12,6 +12,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from nightbench import __version__
 from tests.made_up import latest_summary, only
 from tests.programs import ROOT, require
 
@@ -52,8 +53,8 @@ def test_run_sets_up_once_again_when_the_pins_change_and_after_an_interruption(t
     assert (broken.returncode, "installing the requirements failed" in broken.stderr) == (1, True)
     (checkout / "requirements.txt").write_text("".join(pins))
     first, second = run(), run()
-    assert (first.stdout, "Setting up" in first.stderr) == ("nightbench 0.1.0\n", True), first.stderr
-    assert (second.stdout, second.stderr) == ("nightbench 0.1.0\n", "")
+    assert (first.stdout, "Setting up" in first.stderr) == (f"nightbench {__version__}\n", True), first.stderr
+    assert (second.stdout, second.stderr) == (f"nightbench {__version__}\n", "")
     (checkout / "requirements.txt").write_text("".join([*pins, "six==1.17.0\n"]))
     assert "Setting up" in run().stderr
     assert list(checkout.glob(".venv/lib/*/site-packages/six.py"))

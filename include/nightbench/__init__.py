@@ -1,6 +1,9 @@
 """Nightly benchmarks that tell a team what got slower, and why.
 
-The public Python API is here, and docs/python.md describes it. Everything in the subpackages is internal.
+The public Python API is here, and docs/python.md describes it.
+
+Every name of version 0.1.0 keeps working, those in the subpackages included. From 0.2.0 on, only the top of the package
+(`nightbench.__all__`), the commands, the settings and the routes are promised. Any other new name may move or go.
 """
 
 from importlib import import_module
@@ -8,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from nightbench import compat
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from nightbench.api import *  # noqa: F403
