@@ -1,4 +1,8 @@
-"""Where a series changed its level. docs/detection.md gives the method and how well it does."""
+"""Where a series changed its level. docs/figures.md says how well this does.
+
+Values are put on a `Scale` and divided by their `noise`. `_cheapest_levels` fits the levels, `_worth_keeping` drops the
+weak changes, and `_plateaus` adds the slowdowns that have ended.
+"""
 
 import math
 from collections.abc import Sequence
@@ -14,6 +18,7 @@ Floats = NDArray[np.float64]
 
 SHORTEST_LEVEL = 3
 SMALLEST_STEP = 0.015
+"""A change is dropped if a level beside it has fewer points, or if it is a smaller share."""
 
 _CAP = 3.0
 """No point costs more than one this many sigmas off, so an outlier can't pay for a level of its own."""

@@ -1,4 +1,4 @@
-"""Finds the steps in a sweep. docs/sweep.md gives the method."""
+"""Finds the steps in a sweep. Paired rounds then check each; see docs/sweep.md."""
 
 import math
 from collections.abc import Iterator, Sequence

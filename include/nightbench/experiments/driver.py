@@ -26,6 +26,7 @@ _FIRST_ROUNDS = 13
 """A case that shows no sign of a change by then waits until all others have had as many. Those of earlier nights'
 subjects are not counted, since its odds hold what they showed."""
 _SHARE_FOR_THE_CAUSE = 0.45
+"""The search for a cause starts once no other change looks likely, or when this share of the time is left."""
 _MOST_WHILE_IN_DOUBT, _MOST_WITH_AN_ANSWER = 2, 0.25
 """A case waits for the others once it has taken so many times the budget that is left. Or one costly case, which a
 budget is too small to decide, would keep all the others from being measured, night after night."""

@@ -26,6 +26,7 @@ OWN_TIME, ON_A_LATER_NIGHT = 300, 1800
 _SMALL, _TAKES_OF_A_SMALL_ONE = 1.3, 3
 """A slowdown below this ratio needs more samples to stand out."""
 _MOST_BRIEF_TAKES = 8
+"""A brief profile is taken up to so many times, until the frames that grew hold most of the slowdown."""
 
 
 @dataclass

@@ -20,6 +20,7 @@ _NIGHTS_FOR_A_LONE_SERIES, _SMALLEST_FOR_A_LONE_SERIES = 7, 1.15
 """A change of the machine moves a good share of a suite. Among hundreds of series, a few bad nights in a row, on top of
 a little drift, will fake a smaller or shorter one in some."""
 _ONE_CHANGE, _ONE_START = timedelta(days=14), timedelta(days=2)
+"""Changes of one testbed and direction join one finding if they begin so close. A larger one needs the second."""
 ABOUT_AS_LARGE = 1.5
 """In log ratios."""
 

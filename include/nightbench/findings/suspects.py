@@ -17,8 +17,11 @@ from nightbench.model.series import SHORTEST_HISTORY
 WINDOW = 400
 """So many of a series' newest points are looked at."""
 BASELINE_POINTS = 30
+"""A baseline is the median of up to so many earlier points at the series' present level."""
 
 _SIGMAS = 4.0
+"""How far a value must jump once the noise is known. It must reach the minimum effect too, or 10% if no
+version changed."""
 _JUMP_IF_SUBJECT_CHANGED = math.log(1.10)
 _JUMP_OTHERWISE = math.log(1.25)
 """How far a value must jump while the series is too short to know its noise."""
@@ -26,6 +29,8 @@ _JUMP_OTHERWISE = math.log(1.25)
 _POINTS_BEFORE_A_LARGE_CHANGE = 5
 _POINTS_BEFORE_A_SMALL_CHANGE = 15
 _POINTS_THAT_SETTLE_ANYTHING = 10
+"""The history settles a suspect at a change point with so many points before it, where a change of 25% is large, or
+else after so many nights at the new level."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,11 @@ from nightbench.model.document import Value
 ProfileUnit = Literal["s", "B", "instructions"]
 
 _SIGMAS = 3
+"""A difference means something if it is so many times what counts of samples vary by."""
 _FEWEST_TO_SHOW_THE_NOISE, _MOST_EXTRA_NOISE = 5, 2
 """It is limited, since frames may really have shrunk."""
 _LEAST_OF_THE_WHOLE, _LEAST_OF_THE_SLOWDOWN = 0.005, 0.05
+"""It must also be the first share of the call. A frame is listed only if its growth is the second of the slowdown."""
 
 
 class ProfileHeader(Value):

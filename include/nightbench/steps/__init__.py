@@ -1,1 +1,1 @@
-"""One list of steps for each series, from the nights, the sweeps and the history. docs/steps.md gives the method."""
+"""One list of steps for each series, from the nights, the sweeps and the history. listing.py joins the three."""

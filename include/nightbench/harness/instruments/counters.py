@@ -20,6 +20,7 @@ _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 _DISABLED, _INHERIT, _PINNED, _USER_ONLY, _ENABLE_ON_EXEC = 1, 2, 4, 32 | 64, 1 << 12
 _CLOSE_ON_EXEC = 8
 _SHORT, _CALLS_OF_A_SHORT_ONE = 300_000, 100
+"""A call of fewer instructions that needs no set-up is made so many times more, for their mean."""
 
 
 class HardwareCounter:

@@ -16,6 +16,7 @@ from nightbench.suites.command.profiled import ProfiledCommand
 GO_WRAPPER = Path(__file__).with_name("go_wrapper.py")
 
 _GO_SECONDS, _GO_RATE = 3, 100
+"""How long the one benchmark runs under Go's profiler, and its samples a second."""
 _GO_SAMPLE = re.compile(r"^ *(?P<values>\d[\d ]*): (?P<places>[\d ]+)$", re.MULTILINE)
 _GO_PLACE = re.compile(
     r" *(?:(?P<id>\d+): 0x\w+ (?:M=\d+ )?)?(?P<function>\S.*?) (?P<file>\S*/.*?):\d+(?::\d+)? s=\d+.*"

@@ -19,6 +19,7 @@ REPEATER = Path(__file__).with_name("repeater.py")
 TRACKER = Path(__file__).with_name("tracker")
 
 _RATE, _SECONDS = 200, 6
+"""Samples a second, and how long the command is repeated for them."""
 _PYTHON_CODE = re.compile(r"(\.py|>)\)")
 _TOOLS = {"pytest", "_pytest", "pluggy", "pytest_benchmark", "pytest_codspeed", "asv", "asv_runner", "pyperf", "psutil"}
 _TIMES_A_START = re.compile(r"hyperfine|import|timeraw|start.?up", re.IGNORECASE)

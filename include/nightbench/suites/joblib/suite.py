@@ -28,6 +28,7 @@ from nightbench.suites.python_worker import PythonWorker, time_to_hang
 
 WORKER = Path(__file__).with_name("worker")
 BRIEF_SAMPLING = {"samples": 3, "enough": 0.2}
+"""A round of an experiment takes up to so many samples, and stops once they add up to so many seconds."""
 PROFILED = ("object-*/raw/load", "object-*/raw/dump", "array/raw/load", "dict-strings/raw/dump", "parallel/loky/tasks")
 ALSO_PROFILED_AT_NIGHT = (
     *("array/raw/dump", "array/zlib-*/dump", "array/zlib-*/load", "list-arrays/raw/load"),

@@ -32,9 +32,11 @@ TOOLS = {"asv": ("asv-runner>=0.3.2,<0.4", "pympler"), "pytest": ("pytest>=8", "
 """What each runner brings. The worker relies on the insides of those with an upper limit."""
 
 _IN_A_ROUND = {"samples": 10, "enough": 0.05}
+"""The most slices for one side, after warming up. Slow calls get fewer: sampling ends after `enough` seconds."""
 _IN_A_TRACE = {"samples": 50, "enough": 0.1}
 """Tracing slows calls down, and it must see as many as a few slices hold: some code runs only now and then."""
 _AT_NIGHT, _ENOUGH_IN_A_PASS = 30, 0.5
+"""A night's slices, shared among its passes, and the seconds after which one pass has enough."""
 
 
 class RunnerSuite(ProjectSuite[RunnerSettings]):
