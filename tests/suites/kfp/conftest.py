@@ -7,7 +7,7 @@ import pytest
 from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import Measurement
 from nightbench.model.result import Note, Omission
-from nightbench.suites.kfp import SUITE, cleanup, crowd, recorder, transport
+from nightbench.suites.kfp import SUITE, cleanup, load, recorder, transport
 from nightbench.suites.kfp.settings import KfpSettings
 from nightbench.suites.kfp.standin import stand_in
 from tests.suites.kfp.front import first, forward, serving
@@ -47,7 +47,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(cleanup, "RETRY_PAUSES", (0.01, 0.01))
     monkeypatch.setattr(cleanup, "SETTLING", 0.01)
     monkeypatch.setattr(recorder, "RECOVERY_PAUSES", (0.01, 0.01))
-    monkeypatch.setattr(crowd, "PAUSE_AFTER_A_FAILURE", 0.01)
+    monkeypatch.setattr(load, "PAUSE_AFTER_A_FAILURE", 0.01)
     for name in os.environ:
         if name.lower().endswith("_proxy") or name.startswith("KF_"):
             monkeypatch.delenv(name)
