@@ -60,7 +60,7 @@ def test_a_timeout_leaves_nothing_even_when_lists_fail(measure, front, backend):
 
 def test_what_will_not_go_is_reported_and_swept_next_time(measure, front, backend):
     front.on(DELETE_PIPELINE, reply(500, {"message": "lock wait timeout"}))
-    assert "may be left until the next run sweeps them: HTTP 500" in measure(front.endpoint).error
+    assert "may be left until the next run deletes them: HTTP 500" in measure(front.endpoint).error
     assert len(names(backend)) == 3
     front.rules.clear()
     assert "Deleted 3 pipelines" in measure(front.endpoint).said

@@ -77,7 +77,7 @@ def test_a_login_that_expires_ends_the_run_and_keeps_what_was_measured(measure, 
     assert outcome.counts == {"create-pipeline": 2}
     assert "stopped working during create-version/upload" in outcome.error
     assert cause in outcome.error
-    assert "may be left until the next run sweeps them" in outcome.error
+    assert "may be left until the next run deletes them" in outcome.error
     assert "hush" not in outcome.error
 
 

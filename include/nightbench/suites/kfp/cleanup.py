@@ -29,10 +29,10 @@ class Created:
     """Creates that may have made something whose id never came."""
 
 
-def sweep(server: Server, owner: Owner, claims: Path) -> int:
+def delete_leftovers(server: Server, owner: Owner, claims: Path) -> int:
     """Delete the leftovers of this deployment's earlier runs, and count them."""
     ended = {folder.name for folder in abandoned_folders(claims)}
-    found = _patiently(lambda: server.pipelines(owner.family))
+    found = _with_retries(lambda: server.pipelines(owner.family))
     leftovers: dict[str, list[str]] = {key: [] for key, name in found.items() if owner.is_leftover(name, ended)}
     _remove_all(server, leftovers)
     for claim in ended:
@@ -52,7 +52,7 @@ def clean_up(server: Server, owner: Owner, ledger: Created) -> None:
     if ledger.unanswered:
         time.sleep(SETTLING)
     try:
-        found = _patiently(lambda: server.pipelines(owner.prefix))
+        found = _with_retries(lambda: server.pipelines(owner.prefix))
     except CallFailed as failure:
         if all_are_gone and failure.timed_out:
             return
@@ -62,13 +62,13 @@ def clean_up(server: Server, owner: Owner, ledger: Created) -> None:
 
 def empty(server: Server, pipeline: str) -> None:
     """Delete a pipeline's versions. A 2.x server won't delete a pipeline that has any; only recent ones cascade."""
-    for version in _patiently(lambda: server.versions(pipeline)):
+    for version in _with_retries(lambda: server.versions(pipeline)):
         delete(server, server.dialect.version("DELETE", pipeline, version))
 
 
 def delete(server: Server, request: Request) -> None:
     try:
-        _patiently(lambda: server.transport.send(request))
+        _with_retries(lambda: server.transport.send(request))
     except CallFailed as failure:
         if failure.status != 404:
             raise
@@ -101,7 +101,7 @@ def _remove_all(server: Server, pipelines: dict[str, list[str]]) -> None:
         raise refusals[0]
 
 
-def _patiently(call: Callable[[], T]) -> T:
+def _with_retries(call: Callable[[], T]) -> T:
     for pause in RETRY_PAUSES:
         try:
             return call()

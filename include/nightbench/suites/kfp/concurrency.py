@@ -11,10 +11,10 @@ from nightbench.model.measurement import Measurement, Metric, Parameters, Target
 from nightbench.model.result import Note, Omission, Table
 from nightbench.model.units import count, number, quantity
 from nightbench.suites.contract import Event, Job, Turn
-from nightbench.suites.kfp.browsing import Browsing
 from nightbench.suites.kfp.calls import Operation
-from nightbench.suites.kfp.crowd import Crowd, Rush
 from nightbench.suites.kfp.latencies import ERROR_RATE, LATENCY, TAILS
+from nightbench.suites.kfp.load import LoadGenerator, LoadLevel
+from nightbench.suites.kfp.reads import ReadWorkload
 from nightbench.suites.kfp.settings import KfpSettings
 from nightbench.suites.kfp.workload import BRIEF_READS
 
@@ -33,14 +33,14 @@ def benchmark(operation: Operation, clients: int | None = None) -> str:
 
 
 @dataclass
-class Ramp:
-    browsing: Browsing
+class LoadTest:
+    reader: ReadWorkload
     settings: KfpSettings
     job: Job
     target: Target
-    crowds: list[Crowd] = field(default_factory=list)
-    """The levels that the server bore."""
-    too_many: Crowd | None = None
+    served: list[LoadLevel] = field(default_factory=list)
+    """The levels at which the suite did not back off."""
+    too_many: LoadLevel | None = None
 
     def levels(self, operation: Operation) -> list[int]:
         wants = self.job.selection.wants
@@ -53,7 +53,7 @@ class Ramp:
         operation = next((each for each in CHOICES if not self._is_barred(each)), CHOICES[-1])
         if not (levels := self.levels(operation)):
             return
-        calls = self.browsing.recorder.of(operation)
+        calls = self.reader.recorder.of(operation)
         if not any(call.seconds is not None for call in calls):
             reason = f"{operation} fails for one client, so no more were tried: {calls[-1].failure}"
             yield from (Omission(benchmark=benchmark(operation, each), reason=reason) for each in (None, *levels))
@@ -66,82 +66,82 @@ class Ramp:
             else:
                 yield from self._level(operation, clients)
         if len(levels) == len(self.settings.concurrency):
-            served = self.crowds[-1].clients if self.crowds else 0
-            whole = self._measurement(benchmark(operation), CLIENTS_SERVED, served)
+            most = self.served[-1].clients if self.served else 0
+            whole = self._measurement(benchmark(operation), CLIENTS_SERVED, most)
             yield whole.but(parameters=whole.parameters | {"levels": ", ".join(map(str, levels))})
         if not self.job.brief:
-            yield from self._exhibits(operation)
+            yield from self._tables_and_plots(operation)
 
     def _is_barred(self, operation: Operation) -> bool:
         """If no lone client has made the call yet, one does now."""
-        recorder = self.browsing.recorder
+        recorder = self.reader.recorder
         if not recorder.of(operation):
             recorder.warming_up = True
-            if recorder.call(operation, *self.browsing.read(operation).requests[0]) is None:
-                recorder.call(operation, *self.browsing.read(operation).requests[0])  # once may be bad luck
+            if recorder.call(operation, *self.reader.read(operation).requests[0]) is None:
+                recorder.call(operation, *self.reader.read(operation).requests[0])  # once may be bad luck
         return recorder.of(operation)[0].is_barred
 
     def _level(self, operation: Operation, clients: int) -> Iterator[Event]:
-        job, recorder, name = self.job, self.browsing.recorder, benchmark(operation, clients)
+        job, recorder, name = self.job, self.reader.recorder, benchmark(operation, clients)
         reads = self.settings.plan(job.preset).reads
         seconds = BRIEF_SECONDS_FOR_A_LEVEL if job.brief or job.preset == "smoke" else SECONDS_FOR_A_LEVEL
         job.deadline.check()
-        rush = Rush(
+        generator = LoadGenerator(
             recorder.server,
-            *self.browsing.read(operation).requests[0],
-            crowd := Crowd(clients),
+            *self.reader.read(operation).requests[0],
+            level := LoadLevel(clients),
             most_calls=min(clients * (min(reads, BRIEF_READS) if job.brief else reads), MOST_CALLS),
             most_seconds=min(seconds, job.deadline.remaining),
             spacing=self.settings.spacing or 0,
         )
-        rush.run()
+        generator.run()
         job.deadline.check()
         # Backing off makes the share of failures erratic, so `clients served` is judged in its place.
-        yield self._measurement(name, ERROR_RATE.but(alerts=False), crowd.error_rate)
-        if rush.backed_off:
-            self.too_many = crowd
-            yield Omission(benchmark=name, reason=_backed_off(crowd))
-            yield Note(text=f"{benchmark(operation)}: {_backed_off(crowd)}")
-            if refusal := next((each for each in crowd.failures if each.lasting), None):
-                recorder.survive(refusal, name)
+        yield self._measurement(name, ERROR_RATE.but(alerts=False), level.error_rate)
+        if generator.backed_off:
+            self.too_many = level
+            yield Omission(benchmark=name, reason=_backed_off(level))
+            yield Note(text=f"{benchmark(operation)}: {_backed_off(level)}")
+            if refusal := next((each for each in level.failures if each.lasting), None):
+                recorder.raise_if_fatal(refusal, name)
             return
-        self.crowds.append(crowd)
-        yield self._measurement(name, LATENCY, *crowd.latencies)
-        yield self._measurement(name, TAILS[90], float(np.percentile(crowd.latencies, 90)))
-        yield self._measurement(name, THROUGHPUT, crowd.throughput)
-        if not job.brief and (size := self.browsing.size(operation)):
+        self.served.append(level)
+        yield self._measurement(name, LATENCY, *level.latencies)
+        yield self._measurement(name, TAILS[90], float(np.percentile(level.latencies, 90)))
+        yield self._measurement(name, THROUGHPUT, level.throughput)
+        if not job.brief and (size := self.reader.size(operation)):
             yield self._measurement(name, *size)
-        if crowd.failures:
-            yield Note(text=f"{name}: {_failures(crowd)}")
+        if level.failures:
+            yield Note(text=f"{name}: {_failures(level)}")
 
     def _measurement(self, name: str, metric: Metric, *samples: float) -> Measurement:
         parameters: Parameters = {"spacing": float(self.settings.spacing)} if self.settings.spacing else {}
         return Measurement(benchmark=name, metric=metric, samples=samples, parameters=parameters, target=self.target)
 
-    def _exhibits(self, operation: Operation) -> Iterator[Event]:
-        from nightbench.suites.kfp.plots import concurrency_plot
+    def _tables_and_plots(self, operation: Operation) -> Iterator[Event]:
+        from nightbench.suites.kfp.plots import load_plot
 
         title = f"{operation} by several clients at once"
-        rows = [_row(crowd, is_borne=True) for crowd in self.crowds]
-        rows += [_row(self.too_many, is_borne=False)] if self.too_many else []
+        rows = [_row(level, is_served=True) for level in self.served]
+        rows += [_row(self.too_many, is_served=False)] if self.too_many else []
         columns = ("clients", "calls", "p50", "p90", "calls a second", "errors")
         yield Table(title=f"{title}: {self.target.name}", columns=columns, rows=tuple(rows))
-        if self.crowds:
-            yield concurrency_plot(title, self.crowds, self.too_many, self.target)
+        if self.served:
+            yield load_plot(title, self.served, self.too_many, self.target)
 
 
-def _row(crowd: Crowd, *, is_borne: bool) -> tuple[str, ...]:
+def _row(level: LoadLevel, *, is_served: bool) -> tuple[str, ...]:
     figures = ["–"] * 3
-    if is_borne:
-        p50, p90 = statistics.median(crowd.latencies), float(np.percentile(crowd.latencies, 90))
-        figures = [quantity(p50, "s"), quantity(p90, "s"), number(crowd.throughput)]
-    return str(crowd.clients), str(crowd.calls), *figures, quantity(crowd.error_rate, "ratio")
+    if is_served:
+        p50, p90 = statistics.median(level.latencies), float(np.percentile(level.latencies, 90))
+        figures = [quantity(p50, "s"), quantity(p90, "s"), number(level.throughput)]
+    return str(level.clients), str(level.calls), *figures, quantity(level.error_rate, "ratio")
 
 
-def _failures(crowd: Crowd) -> str:
-    ((cause, _),) = Counter(map(str, crowd.failures)).most_common(1)
-    return f"{len(crowd.failures)} of {count(crowd.calls, 'call')} failed, most often with {cause}"
+def _failures(level: LoadLevel) -> str:
+    ((cause, _),) = Counter(map(str, level.failures)).most_common(1)
+    return f"{len(level.failures)} of {count(level.calls, 'call')} failed, most often with {cause}"
 
 
-def _backed_off(crowd: Crowd) -> str:
-    return f"the suite backed off at {count(crowd.clients, 'client')}, where {_failures(crowd)}"
+def _backed_off(level: LoadLevel) -> str:
+    return f"the suite backed off at {count(level.clients, 'client')}, where {_failures(level)}"

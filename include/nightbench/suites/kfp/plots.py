@@ -11,8 +11,8 @@ from nightbench import charts
 from nightbench.model.measurement import Target
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Artifact
-from nightbench.suites.kfp.crowd import Crowd
 from nightbench.suites.kfp.latencies import Latencies
+from nightbench.suites.kfp.load import LoadLevel
 
 _BLUE, _RED, _GREEN = charts.COLOURS[:3]
 _COLUMNS = 2
@@ -28,16 +28,16 @@ def plots(operations: Sequence[Latencies], target: Target) -> Iterator[Artifact]
         yield Artifact(file, title, _panels(f"{title}: {target.name}", measured, draw))
 
 
-def concurrency_plot(title: str, crowds: Sequence[Crowd], too_many: Crowd | None, target: Target) -> Artifact:
-    clients = [each.clients for each in crowds]
+def load_plot(title: str, served: Sequence[LoadLevel], too_many: LoadLevel | None, target: Target) -> Artifact:
+    clients = [each.clients for each in served]
     levels = [*clients, too_many.clients] if too_many else clients
     with charts.figure(9, 3.4) as figure:
         figure.suptitle(f"{title}: {target.name}")
         latency, throughput = figure.subplots(1, 2)
         for percent, style, colour in ((50, "o-", _BLUE), (90, "^--", _GREEN)):
-            milliseconds = [1000 * np.percentile(each.latencies, percent) for each in crowds]
+            milliseconds = [1000 * np.percentile(each.latencies, percent) for each in served]
             latency.plot(clients, milliseconds, style, color=colour, label=f"p{percent}")
-        throughput.plot(clients, [each.throughput for each in crowds], marker="o", color=_BLUE)
+        throughput.plot(clients, [each.throughput for each in served], marker="o", color=_BLUE)
         for axes, name, unit in ((latency, "Latency", "ms"), (throughput, "Throughput", "answered calls a second")):
             if too_many:
                 axes.axvline(too_many.clients, color=_RED, linestyle=":", label="backed off")

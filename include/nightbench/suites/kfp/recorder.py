@@ -12,7 +12,7 @@ from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.server import Server
 from nightbench.suites.kfp.transport import Check, Request
 
-PATIENCE = 5
+FAILURES_TO_GIVE_UP = 5
 """After this many failures in a row an operation is given up, so that a night can't hammer a sick server."""
 RECOVERY_PAUSES = (0.5, 2.0)
 
@@ -27,7 +27,7 @@ class Recorder:
     _failures_in_a_row: Counter[Operation] = field(default_factory=Counter)
 
     def gave_up(self, operation: Operation) -> bool:
-        return self._failures_in_a_row[operation] >= PATIENCE
+        return self._failures_in_a_row[operation] >= FAILURES_TO_GIVE_UP
 
     def wait(self, seconds: float) -> None:
         if seconds:
@@ -48,13 +48,13 @@ class Recorder:
         except CallFailed as failure:
             self.calls.append(Call.failed(number, operation, self.warming_up, failure))
             self._failures_in_a_row[operation] += 1
-            self.survive(failure, operation)
+            self.raise_if_fatal(failure, operation)
             return None
         self.calls.append(Call(number, operation, self.warming_up, reply.seconds))
         self._failures_in_a_row[operation] = 0
         return reply.fields
 
-    def survive(self, failure: CallFailed, during: str) -> None:
+    def raise_if_fatal(self, failure: CallFailed, during: str) -> None:
         """Raise if the failure ends the run. A 403 does not: the role may be allowed the other operations."""
         if cause := failure if failure.lasting and failure.status != 403 else self._outage():
             endpoint = self.server.transport.access.endpoint

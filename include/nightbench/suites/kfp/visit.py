@@ -1,4 +1,4 @@
-"""One visit to a server: sweep, measure, and leave it as it was. With `read_only`, it only reads."""
+"""One visit to a server: delete leftovers, measure, and leave it as it was. With `read_only`, it only reads."""
 
 import hashlib
 import logging
@@ -17,14 +17,15 @@ from nightbench.model.redaction import without_login
 from nightbench.model.result import Note
 from nightbench.model.units import count
 from nightbench.suites.contract import Event, Job, Turn
-from nightbench.suites.kfp import browsing, cleanup, latencies, ownership
+from nightbench.suites.kfp import cleanup, latencies, ownership
 from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, Call, Operation
-from nightbench.suites.kfp.concurrency import Ramp
+from nightbench.suites.kfp.concurrency import LoadTest
 from nightbench.suites.kfp.faults import CallFailed
+from nightbench.suites.kfp.inventory import Inventory
+from nightbench.suites.kfp.reads import BRIEF_SECONDS_FOR_A_READ, SECONDS_FOR_A_READ, ReadWorkload
 from nightbench.suites.kfp.recorder import Recorder
 from nightbench.suites.kfp.server import Server
 from nightbench.suites.kfp.settings import KfpSettings
-from nightbench.suites.kfp.survey import Survey
 from nightbench.suites.kfp.transport import PipelinePackage
 from nightbench.suites.kfp.workload import BRIEF_READS, KfpWorkload
 
@@ -76,35 +77,35 @@ class Visit:
         """The lightest work goes first, so that queries that a heavy call leaves running can't slow it."""
         log.info("Measuring %s", self.target.name)
         recorder = Recorder(self.server, self.job.deadline, self.spacing)
-        survey = Survey(recorder, self.job.memory, digest(self._place), self.settings.experiment_id)
-        browser = browsing.Browsing(survey, self.settings.name_filter)
+        inventory = Inventory(recorder, self.job.memory, digest(self._place), self.settings.experiment_id)
+        reader = ReadWorkload(inventory, self.settings.name_filter)
         if self._own:
             yield from self._write(recorder)
-        yield from self._browse(browser)
+        yield from self._read(reader)
         if not self.job.brief:
-            yield from self._exhibits(recorder.calls)
-        yield from Ramp(browser, self.settings, self.job, self.target).events()
+            yield from self._tables_and_plots(recorder.calls)
+        yield from LoadTest(reader, self.settings, self.job, self.target).events()
 
-    def _browse(self, browser: browsing.Browsing) -> Iterator[Event]:
-        recorder, reads = browser.recorder, self.settings.plan(self.job.preset).reads
-        bounds = reads, browsing.SECONDS_FOR_A_READ
+    def _read(self, reader: ReadWorkload) -> Iterator[Event]:
+        recorder, reads = reader.recorder, self.settings.plan(self.job.preset).reads
+        bounds = reads, SECONDS_FOR_A_READ
         if self.job.brief:
-            bounds = min(reads, BRIEF_READS), browsing.BRIEF_SECONDS_FOR_A_READ
-        for _ in browser.run([each for each in self.wanted if each not in self._own], *bounds):
+            bounds = min(reads, BRIEF_READS), BRIEF_SECONDS_FOR_A_READ
+        for _ in reader.run([each for each in self.wanted if each not in self._own], *bounds):
             if self.job.in_turns:
                 yield Turn("calls", len(recorder.calls))
-        yield from browser.survey.to_remember
-        yield from browser.omissions
-        if barred := browser.barred:
+        yield from reader.inventory.to_remember
+        yield from reader.omissions
+        if barred := reader.barred:
             cause = recorder.of(barred[0])[0].failure
             yield Note(text=f"Skipped {', '.join(barred)}, which this login or server does not allow: {cause}")
         parameters = {each: self._parameters(each) for each in self._own}
-        for operation, read in browser.reads.items():
+        for operation, read in reader.reads.items():
             parameters[operation] = read.parameters | ({"spacing": float(self.spacing)} if self.spacing else {})
             found = latencies.Latencies(operation, recorder.of(operation))
             yield from found.events(parameters[operation], self.target, brief=self.job.brief)
         for operation, its_parameters in parameters.items():
-            if not self.job.brief and (size := browser.size(operation)):
+            if not self.job.brief and (size := reader.size(operation)):
                 metric, rows = size
                 yield Measurement(
                     benchmark=operation.value,
@@ -120,19 +121,19 @@ class Visit:
         with claimed_folder(claims) as claim:
             expiry = int(time.time() + self.job.deadline.remaining + ownership.MARGIN)
             owner = ownership.Owner(self.job.deployment, claim.name, expiry)
-            yield from self._sweep(owner, claims)
+            yield from self._delete_leftovers(owner, claims)
             yield from self._measure(recorder, owner)
 
     @property
     def _place(self) -> tuple[str, ...]:
-        """What identifies the pipelines that one sweep sees. The API version is left out: both show the same ones."""
+        """What identifies the pipelines that one run can see. The API version is left out: both show the same ones."""
         endpoint = self.target.label or self.server.transport.access.endpoint
         return endpoint, self.server.dialect.namespace, self.job.deployment
 
-    def _sweep(self, owner: ownership.Owner, claims: Path) -> Iterator[Note]:
+    def _delete_leftovers(self, owner: ownership.Owner, claims: Path) -> Iterator[Note]:
         try:
-            if swept := cleanup.sweep(self.server, owner, claims):
-                yield Note(text=f"Deleted {count(swept, 'pipeline')} that an earlier run had left on the server.")
+            if deleted := cleanup.delete_leftovers(self.server, owner, claims):
+                yield Note(text=f"Deleted {count(deleted, 'pipeline')} that an earlier run had left on the server.")
         except CallFailed as failure:
             yield Note(text=f"What earlier runs may have left on the server could not be deleted: {failure}")
 
@@ -160,7 +161,7 @@ class Visit:
             try:
                 cleanup.clean_up(self.server, owner, created)
             except NightbenchError as failure:
-                left = f"Pipelines named {owner.prefix}* may be left until the next run sweeps them: {failure}"
+                left = f"Pipelines named {owner.prefix}* may be left until the next run deletes them: {failure}"
                 log.warning(left)
                 return left
             return None
@@ -185,7 +186,7 @@ class Visit:
             parameters["url"] = without_login(self.settings.package_url or "").partition("?")[0]
         return parameters
 
-    def _exhibits(self, calls: list[Call]) -> Iterator[Event]:
+    def _tables_and_plots(self, calls: list[Call]) -> Iterator[Event]:
         from nightbench.suites.kfp.plots import plots
 
         if not (operations := [each for each in self._latencies(calls) if each.counted]):

@@ -128,12 +128,12 @@ class KfpWorkload:
                     self.recorder.call(operation, request, check)
                     yield ()
 
-    def _reads(self, pipeline: str, visit: int) -> Iterator[tuple[Operation, Request, Check]]:
+    def _reads(self, pipeline: str, repeat: int) -> Iterator[tuple[Operation, Request, Check]]:
         api, versions = self.dialect, self.ledger.pipelines[pipeline]
         yield Operation.GET_PIPELINE, api.pipeline("GET", pipeline), echoes(api.pipeline_id, pipeline)
         yield Operation.LIST_PIPELINES, api.list_pipelines(), lists("pipelines", api.pipeline_id, 1)
         if versions:
-            version = versions[visit % len(versions)]
+            version = versions[repeat % len(versions)]
             yield Operation.GET_VERSION, api.version("GET", pipeline, version), echoes(api.version_id, version)
             has_all = lists(api.versions, api.version_id, len(versions))
             yield Operation.LIST_VERSIONS, api.list_versions(pipeline), has_all

@@ -8,8 +8,8 @@ from nightbench.model.measurement import Metric, Parameters
 from nightbench.model.result import Omission
 from nightbench.suites.kfp.calls import Operation
 from nightbench.suites.kfp.checks import echoes, is_page_of, is_run, lists
+from nightbench.suites.kfp.inventory import Inventory, NothingToRead
 from nightbench.suites.kfp.recorder import Recorder
-from nightbench.suites.kfp.survey import NothingToRead, Survey
 from nightbench.suites.kfp.transport import Check, Request
 
 SECONDS_FOR_A_READ, BRIEF_SECONDS_FOR_A_READ = 20.0, 5.0
@@ -26,8 +26,8 @@ class Read:
 
 
 @dataclass
-class Browsing:
-    survey: Survey
+class ReadWorkload:
+    inventory: Inventory
     name_filter: str
     reads: dict[Operation, Read] = field(default_factory=dict)
     """Those that are measured."""
@@ -36,7 +36,7 @@ class Browsing:
 
     @property
     def recorder(self) -> Recorder:
-        return self.survey.recorder
+        return self.inventory.recorder
 
     def run(self, operations: Sequence[Operation], calls: int, seconds: float) -> Iterator[None]:
         """Time the reads in rotation, so that a brief slowdown affects them equally. Yields between calls."""
@@ -58,37 +58,37 @@ class Browsing:
 
     def size(self, operation: Operation) -> tuple[Metric, int] | None:
         """The rows that a list counts or searches, if the server tells."""
-        survey, api = self.survey, self.survey.dialect
+        inventory, api = self.inventory, self.inventory.dialect
         with suppress(NothingToRead):
             match operation:
                 case Operation.LIST_RUNS | Operation.FILTER_RUNS:
-                    return _size("runs"), survey.table(api.runs).total
+                    return _size("runs"), inventory.table(api.runs).total
                 case Operation.LIST_EXPERIMENT_RUNS:
-                    return _size("runs in the experiment"), survey.table(api.runs, survey.experiment()).total
+                    return _size("runs in the experiment"), inventory.table(api.runs, inventory.experiment()).total
                 case Operation.LIST_EXPERIMENTS:
-                    return _size("experiments"), survey.table(api.experiments).total
+                    return _size("experiments"), inventory.table(api.experiments).total
                 case Operation.LIST_RECURRING_RUNS:
-                    return _size("recurring runs"), survey.table(api.recurring_runs).total
+                    return _size("recurring runs"), inventory.table(api.recurring_runs).total
                 case Operation.LIST_PIPELINES:
-                    return _size("pipelines"), survey.table(api.pipelines).total
+                    return _size("pipelines"), inventory.table(api.pipelines).total
                 case Operation.LIST_VERSIONS if operation in self.reads:
-                    return _size("versions"), survey.versions(survey.pipeline_with_versions()).total
+                    return _size("versions"), inventory.versions(inventory.pipeline_with_versions()).total
         return None
 
     def read(self, operation: Operation) -> Read:
         """Raises NothingToRead."""
-        survey, api = self.survey, self.survey.dialect
+        inventory, api = self.inventory, self.inventory.dialect
         match operation:
             case Operation.LIST_RUNS:
                 return Read([(api.list_runs(), is_page_of(api.runs))])
             case Operation.FILTER_RUNS:
                 return Read([(api.list_runs(self.name_filter), is_page_of(api.runs))], {"filter": self.name_filter})
             case Operation.LIST_EXPERIMENT_RUNS:
-                survey.check_experiment()
-                key = survey.experiment()
+                inventory.check_experiment()
+                key = inventory.experiment()
                 return Read([(api.list_runs(experiment=key), is_page_of(api.runs))], {"experiment": key})
             case Operation.GET_RUN:
-                return Read([(api.get(api.runs, key), is_run(api, key)) for key in survey.runs()])
+                return Read([(api.get(api.runs, key), is_run(api, key)) for key in inventory.runs()])
             case Operation.LIST_EXPERIMENTS:
                 return Read([(api.list_experiments(), is_page_of(api.experiments))])
             case Operation.LIST_RECURRING_RUNS:
@@ -96,13 +96,13 @@ class Browsing:
             case Operation.LIST_PIPELINES:
                 return Read([(api.list_pipelines(), lists("pipelines", api.pipeline_id, 0))])
             case Operation.GET_PIPELINE:
-                return Read([(api.pipeline("GET", key), echoes(api.pipeline_id, key)) for key in survey.pipelines()])
+                return Read([(api.pipeline("GET", key), echoes(api.pipeline_id, key)) for key in inventory.pipelines()])
             case Operation.LIST_VERSIONS:
-                pipeline = survey.pipeline_with_versions()
+                pipeline = inventory.pipeline_with_versions()
                 return Read([(api.list_versions(pipeline), lists(api.versions, api.version_id, 1))])
             case Operation.GET_VERSION:
-                pipeline = survey.pipeline_with_versions()
-                versions = survey.versions(pipeline).ids
+                pipeline = inventory.pipeline_with_versions()
+                versions = inventory.versions(pipeline).ids
                 return Read([(api.version("GET", pipeline, key), echoes(api.version_id, key)) for key in versions])
         raise ValueError(f"{operation} is no read")
 

@@ -36,7 +36,7 @@ class FirstRows:
 
 
 @dataclass
-class Survey:
+class Inventory:
     recorder: Recorder
     memory: Mapping[str, str]
     place: str
@@ -132,7 +132,7 @@ class Survey:
         try:
             return self.recorder.server.transport.send(request, correct).fields
         except CallFailed as failure:
-            self.recorder.survive(failure, f"GET {request.path}")
+            self.recorder.raise_if_fatal(failure, f"GET {request.path}")
             if tries == 1 or failure.is_barred or failure.timed_out:
                 raise
         return self._ask(request, correct, tries - 1)

@@ -10,14 +10,14 @@ from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.server import Server
 from nightbench.suites.kfp.transport import Check, Request
 
-BEARABLE_FAILURES = 0.05
+TOLERATED_ERROR_RATE = 0.05
 """As a share of the calls so far."""
 FAILURES_THAT_STOP = 3
 PAUSE_AFTER_A_FAILURE = 0.5
 
 
 @dataclass
-class Crowd:
+class LoadLevel:
     """One number of clients, and what their calls gave."""
 
     clients: int
@@ -44,17 +44,17 @@ class Crowd:
         """Whether the server has asked for fewer calls, refuses the login, or has started to fail."""
         if any(each.lasting or each.status == 429 for each in self.failures):
             return True
-        return len(self.failures) >= FAILURES_THAT_STOP and self.error_rate > BEARABLE_FAILURES
+        return len(self.failures) >= FAILURES_THAT_STOP and self.error_rate > TOLERATED_ERROR_RATE
 
 
 @dataclass
-class Rush:
-    """Sends a crowd's calls until there have been `most_calls`, `most_seconds` have passed, or it must stop."""
+class LoadGenerator:
+    """Sends the calls of one level until there have been `most_calls`, `most_seconds` have passed, or it must stop."""
 
     server: Server
     request: Request
     correct: Check
-    crowd: Crowd
+    level: LoadLevel
     most_calls: int
     most_seconds: float
     spacing: float = 0.0
@@ -66,17 +66,17 @@ class Rush:
     _over: threading.Event = field(default_factory=threading.Event)
 
     def run(self) -> None:
-        ready = threading.Barrier(self.crowd.clients, self._begin)
-        pool = ThreadPoolExecutor(self.crowd.clients, "kfp-client")
+        ready = threading.Barrier(self.level.clients, self._begin)
+        pool = ThreadPoolExecutor(self.level.clients, "kfp-client")
         try:
-            for client in [pool.submit(self._client, ready) for _ in range(self.crowd.clients)]:
+            for client in [pool.submit(self._client, ready) for _ in range(self.level.clients)]:
                 client.result()
         finally:  # after an interrupt no call starts, and those under way are not waited for
             self._over.set()
             ready.abort()
             pool.shutdown(wait=False)
         # A few slow failures can use up the time before there are enough of them to stop.
-        self.backed_off |= len(self.crowd.failures) >= len(self.crowd.latencies)
+        self.backed_off |= len(self.level.failures) >= len(self.level.latencies)
 
     def _begin(self) -> None:
         self._start = time.perf_counter()
@@ -106,11 +106,11 @@ class Rush:
 
     def _record(self, outcome: float | CallFailed) -> None:
         with self._lock:
-            self.crowd.seconds = time.perf_counter() - self._start
+            self.level.seconds = time.perf_counter() - self._start
             if not isinstance(outcome, CallFailed):
-                self.crowd.latencies.append(outcome)
+                self.level.latencies.append(outcome)
                 return
-            self.crowd.failures.append(outcome)
-            if self.crowd.must_stop:
+            self.level.failures.append(outcome)
+            if self.level.must_stop:
                 self.backed_off = True
                 self._over.set()
