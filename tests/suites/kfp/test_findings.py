@@ -49,11 +49,17 @@ def test_lists_that_time_out_are_one_finding_announced_once_until_they_answer(ni
     summary = night(LIST_RUNS, fails)
     (finding,) = summary.findings
     assert (summary.verdict, summary.suites["kfp"].status, finding.news) == ("regressed", "ok", "new")
-    assert len(finding.shifts) == 3
+    assert len(finding.shifts) == 6
     assert "kfp list-runs times out, after 30 s" in summary.headline
     assert "every call failed, after 30 s" in message(summary)
     measured = {each.benchmark for each in summary.suites["kfp"].readings if each.metric == "latency"}
-    assert measured == {"get-run", "list-experiments", "list-recurring-runs", "list-pipelines"}
+    assert measured == {
+        "get-run",
+        "list-experiments",
+        "list-recurring-runs",
+        "list-pipelines",
+        "list-pipelines/newest-10",
+    }
 
     again = night(LIST_RUNS, fails)
     assert (again.verdict, again.has_news) == ("regressed", False)

@@ -10,6 +10,7 @@ import pytest
 from nightbench.model.result import Note
 from nightbench.suites.kfp import cleanup
 from nightbench.suites.kfp.access import Access
+from nightbench.suites.kfp.dialects import skipping_count
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.pipeline import compiled
 from nightbench.suites.kfp.server import connect, listed
@@ -38,7 +39,7 @@ def test_the_suite_measures_everything_and_leaves_nothing(measure, where, server
     assert (outcome.error, outcome.errors, outcome.of(Note)) == ("", {}, [])
     assert not any(outcome.omitted.values())
     has_runs = server.transport.send(server.dialect.list_runs()).fields
-    assert len(outcome.counts) >= (14 if has_runs else 12)
+    assert len(outcome.counts) >= (16 if has_runs else 14)
     assert server.pipelines(deployment) == {}
 
 
@@ -115,6 +116,13 @@ def test_the_pages_of_the_ui(server, ask):
         assert (newest, oldest) == (sorted(newest, reverse=True), sorted(oldest))
     in_use = ask(api.oldest_experiments_in_use())["experiments"]
     assert api.archived not in [each.get("storage_state") for each in in_use]
+
+
+def test_skip_count_changes_nothing_but_the_total(server, ask):
+    request = server.dialect.list_runs()
+    counted, skipped = ask(request), ask(skipping_count(request))
+    assert skipped["runs"] == counted["runs"]
+    assert skipped["total_size"] in {counted["total_size"], -1 if server.dialect.has_skip_count else None}
 
 
 def test_runs_by_name_by_experiment_and_by_id(server, ask):

@@ -11,13 +11,14 @@ from nightbench.model.measurement import Measurement
 from nightbench.model.result import Note
 from nightbench.suites.contract import Remember, Selection
 from nightbench.suites.kfp.access import Access
-from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS
+from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, SKIP_COUNT
 from nightbench.suites.kfp.ownership import Owner
 from nightbench.suites.kfp.transport import Request, Transport
 from tests.suites.kfp.front import GET_RUN, LIST_RUNS, RUNS_PAGE, hang, page, reply
 
 BOTH_APIS = pytest.mark.parametrize("api", ["v2beta1", "v1beta1"])
-RUN_LISTS = ["list-runs", "list-runs/by-name", "list-runs/in-experiment"]
+COUNTED_LISTS = ["list-runs", "list-runs/by-name", "list-runs/in-experiment"]
+RUN_LISTS = [*COUNTED_LISTS, *(f"{name}/skip-count" for name in COUNTED_LISTS)]
 
 
 def only(*globs):
@@ -39,13 +40,62 @@ def test_a_filtered_list_is_sent_as_the_ui_sends_it(measure, front, api, operato
     assert query == {"page_size": "10", "sort_by": "created_at desc"}
 
 
+def last_query(measure, front, benchmark, **settings):
+    """That of the benchmark's timed calls. A brief round looks up no sizes after them."""
+    outcome = measure(front.endpoint, job=only(benchmark) | {"brief": True}, **settings)
+    assert (outcome.said, outcome.counts) == ("", {benchmark: 4})
+    lists = [line for line, _ in front.requests if line.startswith("GET") and "nightbench-local" not in line]
+    return dict(parse_qsl(urlsplit(lists[-1]).query))
+
+
+@pytest.mark.parametrize("counted", COUNTED_LISTS)
+def test_a_list_that_skips_its_count_differs_in_nothing_else(measure, front, counted):
+    usual = last_query(measure, front, counted)
+    assert "skip_count" not in usual
+    assert last_query(measure, front, f"{counted}/skip-count") == usual | {"skip_count": "true"}
+
+
+@BOTH_APIS
+@pytest.mark.parametrize("read_only", [False, True])
+@pytest.mark.parametrize("name", ["list-pipelines", "list-versions"])
+def test_the_uis_page_of_ten_is_a_series_beside_the_default_page(measure, front, backend, api, read_only, name):
+    backend.catalogue.add("version", backend.catalogue.add("training").id)
+    usual, of_the_ui = (
+        last_query(measure, front, each, api=api, read_only=read_only) for each in (name, f"{name}/newest-10")
+    )
+    assert "page_size" not in usual
+    assert (of_the_ui["page_size"], of_the_ui["sort_by"]) == ("10", "created_at desc")
+
+
+@pytest.mark.parametrize(
+    ("rows", "rest", "is_right"),
+    [
+        (10, {"total_size": -1, "next_page_token": "more"}, True),
+        (0, {"total_size": -1}, True),
+        (10, {"total_size": 200, "next_page_token": "more"}, True),  # an older server counts all the same
+        (3, {"total_size": -1, "next_page_token": "more"}, False),
+        (3, {"total_size": 200}, False),
+    ],
+)
+def test_a_page_without_a_count_is_still_checked(measure, front, rows, rest, is_right):
+    front.on(".*skip_count.*", reply(200, {"runs": [{"run_id": f"r{n}"} for n in range(rows)], **rest}))
+    assert bool(measure(front.endpoint, job=only("list-runs/skip-count")).counts) == is_right
+
+
 @BOTH_APIS
 def test_each_list_has_the_unjudged_size_of_its_table_with_what_is_archived(measure, backend, api):
     backend.run_tables.grow(runs=40, recurring_runs=1)
     backend.catalogue.add("training")
     sizes = [each for each in measure(backend.endpoint, api=api).of(Measurement) if each.metric.role == "size"]
+    skipping = {
+        ("list-runs/skip-count", "runs"): 240,
+        ("list-runs/by-name/skip-count", "runs"): 240,
+        ("list-runs/in-experiment/skip-count", "runs in the experiment"): 20,
+    }
     assert {(each.benchmark, each.metric.name): each.value for each in sizes} == {
+        **(skipping if api == "v2beta1" else {}),
         ("list-pipelines", "pipelines"): 1,
+        ("list-pipelines/newest-10", "pipelines"): 1,
         ("list-runs", "runs"): 240,
         ("list-runs/by-name", "runs"): 240,
         ("list-runs/in-experiment", "runs in the experiment"): 20,
@@ -66,7 +116,8 @@ def test_read_only_sends_nothing_but_gets_from_start_up_to_clean_up(configure, c
     )
     ran = cli("run", "kfp", "--no-store")
     assert ran.returncode == 0, ran.stderr
-    assert all(name in ran.stdout for name in (*PIPELINE_READS, *RUN_READS, "clients-2"))
+    missing = {name for name in (*PIPELINE_READS, *RUN_READS, "clients-2") if name not in ran.stdout}
+    assert missing == (set() if api == "v2beta1" else set(SKIP_COUNT))
     front.on(GET_RUN, reply(401))
     assert cli("run", "kfp", "--no-store").returncode
     assert {line.split()[0] for line, _ in front.requests} == {"GET"}
@@ -93,7 +144,7 @@ def test_read_only_keeps_the_series_of_runs_and_starts_new_ones_for_pipelines(me
 def test_a_login_that_may_not_list_runs_skips_those_calls_with_a_note(measure, front, status):
     front.on(r"GET /apis/\w+/runs.*", reply(status, {"message": "not for this login"}))
     outcome = measure(front.endpoint)
-    assert (outcome.error, outcome.errors, len(outcome.counts)) == ("", {}, 10)
+    assert (outcome.error, outcome.errors, len(outcome.counts)) == ("", {}, 12)
     assert outcome.omitted == dict.fromkeys([*RUN_LISTS, "get-run"], False)
     (note,) = outcome.of(Note)
     assert note.text.startswith("Skipped list-runs, ")
@@ -105,9 +156,11 @@ def test_an_empty_server_has_its_lists_measured_and_its_gets_skipped(measure, ba
         table.clear()
     outcome = measure(backend.endpoint, read_only=True)
     assert outcome.omitted == dict.fromkeys(
-        ["get-pipeline", "get-version", "list-versions", "list-runs/in-experiment", "get-run"], False
+        ["get-pipeline", "get-version", "get-run", "list-versions", "list-versions/newest-10"]
+        + [name for name in RUN_LISTS if "in-experiment" in name],
+        False,
     )
-    assert (len(outcome.counts), outcome.errors, outcome.metric("runs")["list-runs"].value) == (5, {}, 0)
+    assert (len(outcome.counts), outcome.errors, outcome.metric("runs")["list-runs"].value) == (8, {}, 0)
 
 
 def test_runs_that_do_not_open_are_passed_over(measure, front, backend):
@@ -148,7 +201,7 @@ def test_lists_that_end_in_504_give_their_time_to_fail_and_the_other_calls_their
     waits = {name: each.value for name, each in outcome.metric("time to fail").items() if each.value}
     assert waits == dict.fromkeys(RUN_LISTS, 30)
     assert (outcome.error, outcome.omitted) == ("", dict.fromkeys(RUN_LISTS, False))
-    assert (len(outcome.counts), outcome.counts["get-run"], len(front.seen(RUNS_PAGE))) == (11, 4, 3)
+    assert (len(outcome.counts), outcome.counts["get-run"], len(front.seen(RUNS_PAGE))) == (13, 4, 3)
     assert measure(front.endpoint).omitted["get-run"] is False
 
 
@@ -162,7 +215,8 @@ def test_a_list_that_never_answers_fails_after_the_call_timeout(measure, front):
 def test_the_list_of_pipelines_may_time_out_too(measure, front, backend, takes):
     front.on(r"GET /apis/\w+/pipelines\?.*", takes(15, page(504, "timeout")))
     outcome = measure(front.endpoint)
-    assert (outcome.error, outcome.omitted, len(outcome.counts)) == ("", {"list-pipelines": False}, 13)
+    assert (outcome.error, len(outcome.counts)) == ("", 17)
+    assert outcome.omitted == {"list-pipelines": False, "list-pipelines/newest-10": False}
     assert (outcome.metric("time to fail")["list-pipelines"].value, backend.catalogue.items) == (15, {})
 
 

@@ -22,12 +22,17 @@ COUNTS = {
     "get-pipeline": 4,
     "get-version": 4,
     "list-pipelines": 4,
+    "list-pipelines/newest-10": 4,
     "list-versions": 4,
+    "list-versions/newest-10": 4,
     "delete-version": 4,
     "delete-pipeline": 2,
     "list-runs": 4,
     "list-runs/by-name": 4,
     "list-runs/in-experiment": 4,
+    "list-runs/skip-count": 4,
+    "list-runs/by-name/skip-count": 4,
+    "list-runs/in-experiment/skip-count": 4,
     "get-run": 4,
     "list-experiments": 4,
     "list-recurring-runs": 4,
@@ -70,7 +75,9 @@ def test_time_added_to_one_operation_shows_in_that_one_alone(measure, front, tak
 def test_an_older_server_is_measured_through_v1beta1(measure, front, backend, unknown):
     front.on(r".* /apis/v2beta1/.*", unknown)
     outcome = measure(front.endpoint)
-    assert outcome.counts == COUNTS | {"delete-version": 6}  # each pipeline comes with a version
+    counted = {name: calls for name, calls in COUNTS.items() if "skip-count" not in name}
+    assert not front.seen(".*skip_count.*")
+    assert outcome.counts == counted | {"delete-version": 6}  # each pipeline comes with a version
     assert outcome.of(Measurement)[0].target == Target(name=f"{front.endpoint} (v1beta1)")
     assert backend.catalogue.items == {}
 

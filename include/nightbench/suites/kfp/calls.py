@@ -16,12 +16,17 @@ class Operation(StrEnum):
     GET_PIPELINE = "get-pipeline"
     GET_VERSION = "get-version"
     LIST_PIPELINES = "list-pipelines"
+    LIST_PIPELINES_PAGE = "list-pipelines/newest-10"
     LIST_VERSIONS = "list-versions"
+    LIST_VERSIONS_PAGE = "list-versions/newest-10"
     DELETE_VERSION = "delete-version"
     DELETE_PIPELINE = "delete-pipeline"
     LIST_RUNS = "list-runs"
     FILTER_RUNS = "list-runs/by-name"
     LIST_EXPERIMENT_RUNS = "list-runs/in-experiment"
+    LIST_RUNS_SKIP_COUNT = "list-runs/skip-count"
+    FILTER_RUNS_SKIP_COUNT = "list-runs/by-name/skip-count"
+    LIST_EXPERIMENT_RUNS_SKIP_COUNT = "list-runs/in-experiment/skip-count"
     GET_RUN = "get-run"
     LIST_EXPERIMENTS = "list-experiments"
     LIST_RECURRING_RUNS = "list-recurring-runs"
@@ -31,11 +36,25 @@ class Operation(StrEnum):
         return self.startswith("list-")
 
 
-PIPELINE_READS = (Operation.GET_PIPELINE, Operation.GET_VERSION, Operation.LIST_PIPELINES, Operation.LIST_VERSIONS)
+SKIP_COUNT = {
+    Operation.LIST_RUNS_SKIP_COUNT: Operation.LIST_RUNS,
+    Operation.FILTER_RUNS_SKIP_COUNT: Operation.FILTER_RUNS,
+    Operation.LIST_EXPERIMENT_RUNS_SKIP_COUNT: Operation.LIST_EXPERIMENT_RUNS,
+}
+"""The lists that ask the server not to count their rows, each with the list that is otherwise the same."""
+PIPELINE_READS = (
+    Operation.GET_PIPELINE,
+    Operation.GET_VERSION,
+    Operation.LIST_PIPELINES,
+    Operation.LIST_PIPELINES_PAGE,
+    Operation.LIST_VERSIONS,
+    Operation.LIST_VERSIONS_PAGE,
+)
 RUN_READS = (
     Operation.LIST_RUNS,
     Operation.FILTER_RUNS,
     Operation.LIST_EXPERIMENT_RUNS,
+    *SKIP_COUNT,
     Operation.GET_RUN,
     Operation.LIST_EXPERIMENTS,
     Operation.LIST_RECURRING_RUNS,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nightbench.suites.kfp.dialects import PAGE_SIZE, Dialect, Resource
+from nightbench.suites.kfp.dialects import NOT_COUNTED, PAGE_SIZE, Dialect, Resource
 from nightbench.suites.kfp.server import listed
 from nightbench.suites.kfp.transport import Check
 
@@ -21,6 +21,18 @@ def is_page_of(resource: Resource) -> Check:
     def check(reply: dict[str, Any]) -> bool:
         total = reply.get("total_size", 0)
         return isinstance(total, int) and len(listed(reply, resource.kind, resource.key)) == min(total, PAGE_SIZE)
+
+    return check
+
+
+def is_uncounted_page_of(resource: Resource) -> Check:
+    """It is full if another page follows. If the server counted all the same, it is checked against that count."""
+
+    def check(reply: dict[str, Any]) -> bool:
+        if reply.get("total_size") != NOT_COUNTED:
+            return is_page_of(resource)(reply)
+        rows = len(listed(reply, resource.kind, resource.key))
+        return rows == PAGE_SIZE if reply.get("next_page_token") else rows <= PAGE_SIZE
 
     return check
 

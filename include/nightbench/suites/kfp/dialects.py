@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -11,10 +11,22 @@ from nightbench.suites.kfp.transport import PipelinePackage, Request
 DESCRIPTION = "Made by nightbench to measure this server. It is deleted when the measurement ends."
 PAGE_SIZE = 10
 """The rows of a table in the UI."""
+NOT_COUNTED = -1
+"""The `total_size` of a list that skipped its count."""
 
 
 def _path(*parts: str) -> str:
     return "/".join(quote(part, safe="") for part in parts)
+
+
+def newest_page(request: Request) -> Request:
+    """A list of pipelines or versions, as the UI's table asks for it."""
+    return replace(request, query={**request.query, "page_size": PAGE_SIZE, "sort_by": "created_at desc"})
+
+
+def skipping_count(request: Request) -> Request:
+    """A list of runs without its total, as newer UIs ask for it. A server up to 2.17 ignores this, and counts."""
+    return replace(request, query={**request.query, "skip_count": "true"})
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,7 @@ class Dialect(ABC):
     """These are the names of fields."""
     archived: ClassVar[str]
     """The `storage_state` of what the UI's lists leave out."""
+    has_skip_count: ClassVar[bool] = False
     pipelines: ClassVar[Resource]
     runs: ClassVar[Resource]
     experiments: ClassVar[Resource]
@@ -76,7 +89,7 @@ class Dialect(ABC):
         return Request(method, _path(self.api, "pipelines", pipeline))
 
     def list_pipelines(self) -> Request:
-        """The page that the UI opens with."""
+        """The newest 20, which is the server's default page."""
         return Request("GET", f"{self.api}/pipelines", {"sort_by": "created_at desc", **self._scope()})
 
     def find_pipelines(self, text: str) -> Request:
@@ -96,7 +109,7 @@ class Dialect(ABC):
         return self._list(self.experiments, "created_at", in_use)
 
     def list_runs(self, name: str = "", experiment: str = "") -> Request:
-        """The Runs page, with this text in its filter box, or an experiment's page."""
+        """The Runs page, with this text in its filter box, or an experiment's page. The server counts the rows."""
         typed = [{"key": "name", self.operator: "IS_SUBSTRING", "string_value": name}] if name else []
         return self._list(self.runs, "created_at desc", [*typed, self._unarchived], experiment)
 
@@ -123,6 +136,7 @@ class V2(Dialect):
     pipeline_id, version_id, name = "pipeline_id", "pipeline_version_id", "display_name"
     versions, operator = "pipeline_versions", "operation"
     archived = "ARCHIVED"
+    has_skip_count = True
     pipelines = Resource("pipelines", "pipelines", "pipeline_id")
     runs = Resource("runs", "runs", "run_id")
     experiments = Resource("experiments", "experiments", "experiment_id")

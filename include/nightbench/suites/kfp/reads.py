@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nightbench.model.measurement import Metric, Parameters
 from nightbench.model.result import Omission
-from nightbench.suites.kfp.calls import Operation
-from nightbench.suites.kfp.checks import echoes, is_page_of, is_run, lists
+from nightbench.suites.kfp.calls import SKIP_COUNT, Operation
+from nightbench.suites.kfp.checks import echoes, is_page_of, is_run, is_uncounted_page_of, lists
+from nightbench.suites.kfp.dialects import newest_page, skipping_count
 from nightbench.suites.kfp.inventory import Inventory, NothingToRead
 from nightbench.suites.kfp.recorder import Recorder
 from nightbench.suites.kfp.transport import Check, Request
@@ -60,7 +61,7 @@ class ReadWorkload:
         """The rows that a list counts or searches, if the server tells."""
         inventory, api = self.inventory, self.inventory.dialect
         with suppress(NothingToRead):
-            match operation:
+            match SKIP_COUNT.get(operation, operation):
                 case Operation.LIST_RUNS | Operation.FILTER_RUNS:
                     return _size("runs"), inventory.table(api.runs).total
                 case Operation.LIST_EXPERIMENT_RUNS:
@@ -69,15 +70,18 @@ class ReadWorkload:
                     return _size("experiments"), inventory.table(api.experiments).total
                 case Operation.LIST_RECURRING_RUNS:
                     return _size("recurring runs"), inventory.table(api.recurring_runs).total
-                case Operation.LIST_PIPELINES:
+                case Operation.LIST_PIPELINES | Operation.LIST_PIPELINES_PAGE:
                     return _size("pipelines"), inventory.table(api.pipelines).total
-                case Operation.LIST_VERSIONS if operation in self.reads:
+                case Operation.LIST_VERSIONS | Operation.LIST_VERSIONS_PAGE if operation in self.reads:
                     return _size("versions"), inventory.versions(inventory.pipeline_with_versions()).total
         return None
 
     def read(self, operation: Operation) -> Read:
         """Raises NothingToRead."""
         inventory, api = self.inventory, self.inventory.dialect
+        if operation in SKIP_COUNT:
+            counted, check = self.read(SKIP_COUNT[operation]), is_uncounted_page_of(api.runs)
+            return replace(counted, requests=[(skipping_count(each), check) for each, _ in counted.requests])
         match operation:
             case Operation.LIST_RUNS:
                 return Read([(api.list_runs(), is_page_of(api.runs))])
@@ -95,11 +99,16 @@ class ReadWorkload:
                 return Read([(api.list_recurring_runs(), is_page_of(api.recurring_runs))])
             case Operation.LIST_PIPELINES:
                 return Read([(api.list_pipelines(), lists("pipelines", api.pipeline_id, 0))])
+            case Operation.LIST_PIPELINES_PAGE:
+                return Read([(newest_page(api.list_pipelines()), lists("pipelines", api.pipeline_id, 0))])
             case Operation.GET_PIPELINE:
                 return Read([(api.pipeline("GET", key), echoes(api.pipeline_id, key)) for key in inventory.pipelines()])
             case Operation.LIST_VERSIONS:
                 pipeline = inventory.pipeline_with_versions()
                 return Read([(api.list_versions(pipeline), lists(api.versions, api.version_id, 1))])
+            case Operation.LIST_VERSIONS_PAGE:
+                request = newest_page(api.list_versions(inventory.pipeline_with_versions()))
+                return Read([(request, lists(api.versions, api.version_id, 1))])
             case Operation.GET_VERSION:
                 pipeline = inventory.pipeline_with_versions()
                 versions = inventory.versions(pipeline).ids

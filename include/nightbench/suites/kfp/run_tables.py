@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote_plus
 
 from nightbench.suites.kfp.catalogue import Fields, Query, Refused, paged
-from nightbench.suites.kfp.dialects import DIALECTS, V2, Dialect, Resource
+from nightbench.suites.kfp.dialects import DIALECTS, NOT_COUNTED, V2, Dialect, Resource
 
 _START = datetime(2026, 1, 1, tzinfo=UTC)
 _ONE_IN_SO_MANY_IS_ARCHIVED = 7
@@ -86,4 +86,6 @@ def _list(api: type[Dialect], resource: Resource, rows: list[StoredRow], query: 
                 rows = [each for each in rows if not (each.is_archived and state == V2.archived)]
             case _:
                 raise Refused(400, "failed to parse valid filter")
-    return paged(resource.kind, rows, lambda row: row.shown(api, resource), query)
+    page = paged(resource.kind, rows, lambda row: row.shown(api, resource), query)
+    skips_count = api.has_skip_count and resource == api.runs and query.get("skip_count") == "true"
+    return page | {"total_size": NOT_COUNTED} if skips_count else page

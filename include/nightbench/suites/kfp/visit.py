@@ -18,7 +18,7 @@ from nightbench.model.result import Note
 from nightbench.model.units import count
 from nightbench.suites.contract import Event, Job, Turn
 from nightbench.suites.kfp import cleanup, latencies, ownership
-from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, Call, Operation
+from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, SKIP_COUNT, Call, Operation
 from nightbench.suites.kfp.concurrency import LoadTest
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.inventory import Inventory
@@ -48,6 +48,8 @@ class Visit:
         possible = [each for each in Operation if each != Operation.IMPORT_VERSION or self.settings.package_url]
         if self.settings.read_only:
             possible = [*PIPELINE_READS, *RUN_READS]
+        if not self.server.dialect.has_skip_count:
+            possible = [each for each in possible if each not in SKIP_COUNT]
         return [each for each in possible if self.job.selection.wants(each)]
 
     @cached_property

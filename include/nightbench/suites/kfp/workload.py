@@ -10,14 +10,20 @@ from nightbench.model.errors import NightbenchError
 from nightbench.suites.kfp import cleanup
 from nightbench.suites.kfp.calls import PIPELINE_READS, Operation
 from nightbench.suites.kfp.checks import echoes, lists
-from nightbench.suites.kfp.dialects import Dialect
+from nightbench.suites.kfp.dialects import Dialect, newest_page
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.recorder import Recorder
 from nightbench.suites.kfp.settings import KfpPlan
 from nightbench.suites.kfp.transport import Check, PipelinePackage, Request
 
 READS = PIPELINE_READS
-NEED_VERSIONS = {Operation.UPLOAD_VERSION, Operation.GET_VERSION, Operation.LIST_VERSIONS, Operation.DELETE_VERSION}
+NEED_VERSIONS = {
+    Operation.UPLOAD_VERSION,
+    Operation.GET_VERSION,
+    Operation.LIST_VERSIONS,
+    Operation.LIST_VERSIONS_PAGE,
+    Operation.DELETE_VERSION,
+}
 BRIEF_READS = 10
 
 
@@ -121,7 +127,7 @@ class KfpWorkload:
                 self.ledger.pipelines[pipeline].append(version)
 
     def _read(self, pipelines: list[str], rounds: int) -> Iterator[tuple[()]]:
-        """Time the four reads in rotation, so that a brief slowdown of the server affects them equally."""
+        """Time the reads in rotation, so that a brief slowdown of the server affects them equally."""
         for turn, pipeline in enumerate(islice(cycle(pipelines), rounds)):
             for operation, request, check in self._reads(pipeline, turn // len(pipelines)):
                 if operation in self.wanted:
@@ -131,12 +137,15 @@ class KfpWorkload:
     def _reads(self, pipeline: str, repeat: int) -> Iterator[tuple[Operation, Request, Check]]:
         api, versions = self.dialect, self.ledger.pipelines[pipeline]
         yield Operation.GET_PIPELINE, api.pipeline("GET", pipeline), echoes(api.pipeline_id, pipeline)
-        yield Operation.LIST_PIPELINES, api.list_pipelines(), lists("pipelines", api.pipeline_id, 1)
+        has_any = lists("pipelines", api.pipeline_id, 1)
+        yield Operation.LIST_PIPELINES, api.list_pipelines(), has_any
+        yield Operation.LIST_PIPELINES_PAGE, newest_page(api.list_pipelines()), has_any
         if versions:
             version = versions[repeat % len(versions)]
             yield Operation.GET_VERSION, api.version("GET", pipeline, version), echoes(api.version_id, version)
             has_all = lists(api.versions, api.version_id, len(versions))
             yield Operation.LIST_VERSIONS, api.list_versions(pipeline), has_all
+            yield Operation.LIST_VERSIONS_PAGE, newest_page(api.list_versions(pipeline)), has_all
 
     def _delete_versions(self, pipeline: str) -> Iterator[tuple[()]]:
         versions = self.ledger.pipelines[pipeline]
