@@ -83,6 +83,12 @@ def test_the_first_value_of_a_remembered_fact_stays(store):
     assert load_history(store).memory("demo") == {"totals": "first", "log": "seen"}
 
 
+def test_only_the_last_of_a_facts_dated_keys_is_remembered(store):
+    for day, key in enumerate(["a on 2026-01-01", "b on 2026-01-01", "a on 2026-01-02", "a on 2026-01-02"]):
+        store_night(store, day, {"a": 1}, remembered={key: str(day)})
+    assert load_history(store).memory("demo") == {"a on 2026-01-02": "3", "b on 2026-01-01": "1"}
+
+
 @pytest.mark.parametrize("nights", [0, 1, 5])
 def test_an_index_written_in_groups_reads_back_whole(store, monkeypatch, nights):
     monkeypatch.setattr(index, "_GROUP", 5)

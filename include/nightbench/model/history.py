@@ -1,8 +1,10 @@
 """Every series' points, as arrays. It is derived from the results; store/index.py keeps it in the store."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from operator import attrgetter
 
@@ -20,6 +22,7 @@ from nightbench.model.subject import Circumstances, VersionChange, version_chang
 Floats = NDArray[np.float64]
 
 _NOTABLE_LOAD = 0.3
+_DATE_OF_A_KEY = re.compile(r" on \d{4}-\d\d-\d\d$")
 
 
 class Origin(Value):
@@ -53,6 +56,15 @@ def _is_start_of(*versions: str) -> bool:
     """Such as 3.11 of 3.11.7, or a commit's short id of its long one."""
     short, long = sorted(versions, key=len)
     return long.startswith(f"{short}." if "." in short else short) and ("." in short or len(short) >= 7)
+
+
+def dated(name: str, day: date) -> str:
+    """The key of a remembered fact that can change. It replaces the keys that have this name and another day."""
+    return f"{name} on {day:%Y-%m-%d}"
+
+
+def undated(key: str) -> str:
+    return _DATE_OF_A_KEY.sub("", key)
 
 
 def profile_name(header: ProfileHeader) -> str:
@@ -236,9 +248,14 @@ class History:
         return found
 
     def memory(self, suite: str) -> dict[str, str]:
-        """All that the suite asked to remember; the first value of each key."""
-        newest_first = (origin for origin in reversed(self.origins) if origin.suite == suite)
-        return {key: value for origin in newest_first for key, value in origin.remembered.items()}
+        """What the suite asked to remember: the first value of each key, but of a `dated` key only the last."""
+        facts: dict[str, tuple[str, str]] = {}
+        for origin in (each for each in self.origins if each.suite == suite):
+            for key, value in origin.remembered.items():
+                name = undated(key)
+                if name != key or name not in facts:
+                    facts[name] = key, value
+        return dict(facts.values())
 
     def imported_environment(self, suite: str, testbed: str, python: str) -> str | None:
         """asv's environment in the newest imported run, preferably one on this Python."""

@@ -205,6 +205,15 @@ def test_lists_that_end_in_504_give_their_time_to_fail_and_the_other_calls_their
     assert measure(front.endpoint).omitted["get-run"] is False
 
 
+def test_the_oldest_runs_are_remembered_again_only_when_they_change(measure, backend):
+    (first,) = measure(backend.endpoint, job=only("get-run")).of(Remember)
+    job = only("get-run") | {"memory": {f"{first.key.rpartition(' on ')[0]} on 2025-01-01": first.value}}
+    assert measure(backend.endpoint, job=job).of(Remember) == []
+    del backend.run_tables.runs[0]
+    (second,) = measure(backend.endpoint, job=job).of(Remember)
+    assert second.value.split() == [each.id for each in backend.run_tables.runs[:10]]
+
+
 def test_a_list_that_never_answers_fails_after_the_call_timeout(measure, front):
     front.on(RUNS_PAGE, hang)
     outcome = measure(front.endpoint, reads=1, call_timeout=1, job=only("list-runs"))

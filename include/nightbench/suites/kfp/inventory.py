@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from nightbench.model.history import dated, undated
 from nightbench.suites.contract import Remember
 from nightbench.suites.kfp.checks import echoes, is_run, lists
 from nightbench.suites.kfp.dialects import Dialect, Resource
@@ -89,17 +90,18 @@ class Inventory:
 
     def runs(self) -> list[str]:
         """Runs that can be opened. If they can't be listed tonight, those of the last night that could."""
-        place = f"runs of {self.place} on "
+        name = f"runs of {self.place}"
+        known = next((ids.split() for key, ids in self.memory.items() if undated(key) == name), [])
         try:
             candidates = self.table(self.dialect.runs).ids
         except NothingToRead:
-            newest = max((key for key in self.memory if key.startswith(place)), default=None)
-            if newest and (found := list(self._openable(self.memory[newest].split()))):
+            if found := list(self._openable(known)):
                 return found
             raise
         if not (found := list(self._openable(candidates))):
             raise NothingToRead("none of the oldest runs can be opened" if candidates else "the server has no runs")
-        self.to_remember.append(Remember(f"{place}{datetime.now(UTC):%Y-%m-%d}", " ".join(found)))
+        if found != known:
+            self.to_remember.append(Remember(dated(name, datetime.now(UTC)), " ".join(found)))
         return found
 
     def _openable(self, runs: list[str]) -> Iterator[str]:
