@@ -130,7 +130,10 @@ class Components:
 
 @dataclass(frozen=True)
 class Remember:
-    """A fact that later runs find in `Job.memory`. The first value stored under a key stays."""
+    """A fact that later runs find in `Job.memory`. The first value stored under a key stays.
+
+    For a fact that can change, make the key with `model.history.dated`: only the last of those is kept.
+    """
 
     key: str
     value: str
@@ -221,6 +224,8 @@ class Job:
     """Builds packages on the subject's Python but apart from it, so that the subject stays as it is."""
     newest: Callable[[], Environment] | None = None
     """In an experiment, gives the newest subject. Its checkout holds the benchmarks that every side can run."""
+    earlier_samples: Callable[[Measurement], Sequence[Sequence[float]]] = lambda _: ()
+    """For plots: the samples of the last few nights of a measurement's series, oldest first."""
 
     def run_worker(
         self,
