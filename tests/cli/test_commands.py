@@ -51,7 +51,17 @@ def test_help_imports_nothing_heavy():
     code = "import sys, nightbench.cli; print(*{name.split('.')[0] for name in sys.modules})"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "typer" in imported
-    assert not imported & {"airflow", "boto3", "duckdb", "matplotlib", "numpy", "pandas", "pyarrow", "pydantic"}
+    assert not imported & {
+        "airflow",
+        "boto3",
+        "duckdb",
+        "matplotlib",
+        "numpy",
+        "pandas",
+        "pyarrow",
+        "pydantic",
+        "seaborn",
+    }
 
 
 def test_triage_from_the_terminal(cli, configure, tmp_path):

@@ -50,7 +50,7 @@ def test_the_dags_follow_the_settings_and_parse_lightly(configure):
     ran = parse()
     assert ran.returncode == 0, ran.stderr
     parsed = json.loads(ran.stdout.splitlines()[-1])
-    assert not set(parsed["modules"]) & {"pandas", "matplotlib", "kfp", "pyspark", "duckdb", "scipy"}
+    assert not set(parsed["modules"]) & {"pandas", "matplotlib", "kfp", "pyspark", "duckdb", "scipy", "seaborn"}
     assert parsed["dags"].keys() == {"team_nightly", "team_sweep", "team_trace_backfill"}
     for dag in parsed["dags"].values():
         assert len(dag["doc"]) > 300

@@ -11,6 +11,7 @@ from nightbench.findings.replay import current_ledger
 from nightbench.harness.deadline import Deadline, enforced
 from nightbench.harness.testbed import describe_testbed
 from nightbench.measuring.continuing import EarlierSeries
+from nightbench.measuring.earlier_samples import EarlierSamples
 from nightbench.measuring.jobs import Bench, alone_on_host
 from nightbench.measuring.recorder import SuiteRecorder
 from nightbench.measuring.spool import deliver_spooled, journalled
@@ -32,7 +33,8 @@ def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[
             return result  # an earlier try measured everything, and only the store was down
     suite = context.settings.suite(name)
     history = load_history(context.store, save=False)
-    memory = history.without([run.id, *current_ledger(context.store).excluded]).memory(name)
+    excluded = current_ledger(context.store).excluded
+    memory = history.without([run.id, *excluded]).memory(name)
     deployment = context.store.deployment()
 
     with (
@@ -43,6 +45,7 @@ def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[
         testbed = journal.result.testbed.name
         earlier = EarlierSeries(history, name, testbed, suite.settings.rules)
         bench = Bench(context, suite, run.preset, space, Deadline(suite.settings.timeout), deployment, earlier=earlier)
+        samples = EarlierSamples(context.store, history, journal.result, excluded)
         try:
             with enforced(bench.deadline):
                 environment = bench.configured_subject()
@@ -53,6 +56,7 @@ def measure_suite(context: Context, run: Run, name: str, submit_spark: Callable[
                     selection=Selection(globs=run.only),
                     memory=memory,
                     submit_spark=submit_spark,
+                    earlier_samples=lambda found: samples.of(bench.as_point(found)),
                 )
                 SuiteRecorder(bench, job, journal).record_all(run)
         except Exception as error:

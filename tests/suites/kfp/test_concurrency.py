@@ -97,6 +97,7 @@ def test_the_suites_timeout_ends_it(measure, front):
     front.on(RUNS_PAGE, first(lambda: object.__setattr__(deadline, "start", -1e9), forward), after=1)
     outcome = measure(front.endpoint, concurrency=[1, 4], job=JOB | {"deadline": deadline})
     assert (outcome.error[:9], len(front.seen(RUNS_PAGE))) == ("Timed out", 1 + 4)
+    assert (outcome.counts, [row[0] for row in outcome.of(Table)[0].rows]) == ({level(1): 4}, ["1"])
 
 
 def test_a_repeat_measures_only_its_own_level(measure):

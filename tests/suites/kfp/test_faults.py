@@ -4,16 +4,22 @@ import ssl
 import pytest
 import trustme
 
+from nightbench.harness.deadline import Deadline
 from nightbench.model.measurement import Measurement
-from nightbench.model.result import Omission
-from nightbench.suites.contract import Selection
+from nightbench.model.result import Omission, Table
+from nightbench.suites.contract import Artifact, Selection
+from nightbench.suites.kfp import SUITE
+from nightbench.suites.kfp.recorder import Recorder
+from nightbench.suites.kfp.settings import KfpSettings
 from tests.suites.kfp.front import (
     ANYTHING,
     CREATE_PIPELINE,
+    DELETE_VERSION,
     GET_PIPELINE,
     GET_VERSION,
     HEALTH,
     LIST_PIPELINES,
+    RUNS_PAGE,
     UPLOAD_VERSION,
     cut_short,
     drop,
@@ -79,6 +85,50 @@ def test_a_login_that_expires_ends_the_run_and_keeps_what_was_measured(measure, 
     assert cause in outcome.error
     assert "may be left until the next run deletes them" in outcome.error
     assert "hush" not in outcome.error
+
+
+@pytest.mark.parametrize("fault", [drop, reply(401)], ids=["outage", "login"])
+@pytest.mark.parametrize(
+    ("pattern", "operation", "others"),
+    [
+        (UPLOAD_VERSION, "create-version/upload", {"create-pipeline": 2}),
+        (GET_PIPELINE, "get-pipeline", {"get-version": 3, "list-versions": 3}),
+        (DELETE_VERSION, "delete-version", {"get-version": 4}),
+        (RUNS_PAGE, "list-runs", {"get-run": 3, "delete-pipeline": 2}),
+    ],
+)
+def test_an_outage_keeps_the_samples_so_far_and_is_in_no_error_rate(measure, front, fault, pattern, operation, others):
+    front.on(pattern, first(lambda: front.on(ANYTHING, fault), then=fault), after=1 + 3)
+    outcome = measure(front.endpoint)
+    assert f"stopped working during {operation}" in outcome.error
+    assert outcome.counts.items() >= {operation: 3, **others}.items()
+    assert outcome.errors == {}
+    assert operation in outcome.said.partition("fewer calls than usual")[2]
+    assert len({each.identity for each in outcome.of(Measurement)}) == len(outcome.of(Measurement))
+    assert {row[0] for row in outcome.of(Table)[0].rows} == outcome.counts.keys()
+    (log,) = outcome.of(Artifact)
+    assert log.content.decode().splitlines()[-1].split(",")[1:4] == [operation, "false", ""]
+
+
+def test_reads_that_the_suites_timeout_ends_join_their_usual_series(measure, front):
+    usual, deadline = measure(front.endpoint).metric("latency"), Deadline(600)
+    front.on(RUNS_PAGE, first(lambda: object.__setattr__(deadline, "start", -1e9)), after=3)
+    outcome = measure(front.endpoint, job={"deadline": deadline})
+    assert (outcome.error[:9], outcome.counts["list-runs"], outcome.counts["get-run"]) == ("Timed out", 3, 2)
+    assert {each.identity for each in outcome.metric("latency").values()} == {each.identity for each in usual.values()}
+
+
+def test_an_interrupt_keeps_the_samples_so_far_and_draws_nothing(make_job, monkeypatch):
+    def wait(recorder, seconds):
+        if len(recorder.calls) == 1 + 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Recorder, "wait", wait)
+    events = []
+    with pytest.raises(KeyboardInterrupt):
+        events += SUITE("kfp", KfpSettings()).measure(make_job(selection=Selection(globs=("list-runs",))))
+    assert [len(each.samples) for each in events if isinstance(each, Measurement) and each.warmups] == [3]
+    assert not [each for each in events if isinstance(each, Artifact)]
 
 
 def test_an_operation_that_always_fails_is_given_up_alone(measure, front):

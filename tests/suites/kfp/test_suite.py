@@ -50,6 +50,7 @@ def test_without_an_endpoint_the_stand_in_is_measured_and_labelled(measure):
     assert [row[0] for row in outcome.of(Table)[0].rows] == list(COUNTS)
     files = {each.file: each.content for each in outcome.of(Artifact)}
     assert files["latency-histograms.png"].startswith(b"\x89PNG")
+    assert files["latency-ecdf.png"].startswith(b"\x89PNG")
     assert files["latency-by-call.png"].startswith(b"\x89PNG")
     calls = list(csv.DictReader(io.StringIO(files["calls.csv"].decode())))
     kept = [float(row["seconds"]) for row in calls if (row["operation"], row["warmup"]) == ("get-version", "false")]

@@ -30,7 +30,7 @@ def is_uncounted_page_of(resource: Resource) -> Check:
 
     def check(reply: dict[str, Any]) -> bool:
         if reply.get("total_size") != NOT_COUNTED:
-            return is_page_of(resource)(reply)
+            return bool(is_page_of(resource)(reply))
         rows = len(listed(reply, resource.kind, resource.key))
         return rows == PAGE_SIZE if reply.get("next_page_token") else rows <= PAGE_SIZE
 

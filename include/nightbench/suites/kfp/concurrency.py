@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from nightbench.model.errors import NightbenchError
 from nightbench.model.measurement import Measurement, Metric, Parameters, Target
 from nightbench.model.result import Note, Omission, Table
 from nightbench.model.units import count, number, quantity
@@ -58,19 +59,23 @@ class LoadTest:
             reason = f"{operation} fails for one client, so no more were tried: {calls[-1].failure}"
             yield from (Omission(benchmark=benchmark(operation, each), reason=reason) for each in (None, *levels))
             return
-        for step, clients in enumerate(levels):
-            if self.job.in_turns:
-                yield Turn("concurrency", step)
-            if self.too_many:
-                yield Omission(benchmark=benchmark(operation, clients), reason=_backed_off(self.too_many))
-            else:
-                yield from self._level(operation, clients)
+        try:
+            for step, clients in enumerate(levels):
+                if self.job.in_turns:
+                    yield Turn("concurrency", step)
+                if self.too_many:
+                    yield Omission(benchmark=benchmark(operation, clients), reason=_backed_off(self.too_many))
+                else:
+                    yield from self._level(operation, clients)
+                    self.job.deadline.check()
+        except NightbenchError:
+            yield from self._tables_and_plots(operation)
+            raise
         if len(levels) == len(self.settings.concurrency):
             most = self.served[-1].clients if self.served else 0
             whole = self._measurement(benchmark(operation), CLIENTS_SERVED, most)
             yield whole.but(parameters=whole.parameters | {"levels": ", ".join(map(str, levels))})
-        if not self.job.brief:
-            yield from self._tables_and_plots(operation)
+        yield from self._tables_and_plots(operation)
 
     def _is_barred(self, operation: Operation) -> bool:
         """If no lone client has made the call yet, one does now."""
@@ -95,7 +100,6 @@ class LoadTest:
             spacing=self.settings.spacing or 0,
         )
         generator.run()
-        job.deadline.check()
         # Backing off makes the share of failures erratic, so `clients served` is judged in its place.
         yield self._measurement(name, ERROR_RATE.but(alerts=False), level.error_rate)
         if generator.backed_off:
@@ -119,6 +123,8 @@ class LoadTest:
         return Measurement(benchmark=name, metric=metric, samples=samples, parameters=parameters, target=self.target)
 
     def _tables_and_plots(self, operation: Operation) -> Iterator[Event]:
+        if self.job.brief or not (self.served or self.too_many):
+            return
         from nightbench.suites.kfp.plots import load_plot
 
         title = f"{operation} by several clients at once"

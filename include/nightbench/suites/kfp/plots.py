@@ -1,16 +1,20 @@
 """How each operation's latencies are spread, whether they drift during the run, and what more clients do to them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.util import find_spec
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from nightbench import charts
 from nightbench.model.measurement import Target
+from nightbench.model.result import Note
 from nightbench.model.units import quantity
 from nightbench.suites.contract import Artifact
+from nightbench.suites.kfp.calls import Operation
 from nightbench.suites.kfp.latencies import Latencies
 from nightbench.suites.kfp.load import LoadLevel
 
@@ -18,14 +22,32 @@ _BLUE, _RED, _GREEN = charts.COLOURS[:3]
 _COLUMNS = 2
 
 
-def plots(operations: Sequence[Latencies], target: Target) -> Iterator[Artifact]:
+def plots(
+    operations: Sequence[Latencies],
+    target: Target,
+    earlier: Mapping[Operation, Sequence[Sequence[float]]] | None = None,
+) -> Iterator[Artifact | Note]:
+    """`earlier` holds the samples of each operation's last nights, oldest first."""
     if not (measured := [each for each in operations if each.samples]):
         return
-    for file, title, draw in (
-        ("latency-histograms.png", "Latency of each operation", _histogram),
-        ("latency-by-call.png", "Latency against call order", _by_call),
-    ):
-        yield Artifact(file, title, _panels(f"{title}: {target.name}", measured, draw))
+
+    def plot(file: str, title: str, draw: Callable[[Axes, Latencies], None]) -> Artifact:
+        return Artifact(file, title, _panels(f"{title}: {target.name}", measured, draw))
+
+    if find_spec("seaborn"):
+        from nightbench.suites.kfp.distributions import ecdf, histogram
+
+        nights = earlier or {}
+        title = "Tonight against earlier nights" if any(nights.values()) else "Tonight, with no earlier night to show"
+        yield plot(
+            "latency-histograms.png", "Latency of each operation", lambda axes, each: histogram(axes, each.samples)
+        )
+        yield plot(
+            "latency-ecdf.png", title, lambda axes, each: ecdf(axes, each.samples, nights.get(each.operation, ()))
+        )
+    else:
+        yield Note(text="The latency distributions need seaborn: install nightbench[kfp].")
+    yield plot("latency-by-call.png", "Latency against call order", _by_call)
 
 
 def load_plot(title: str, served: Sequence[LoadLevel], too_many: LoadLevel | None, target: Target) -> Artifact:
@@ -51,21 +73,22 @@ def load_plot(title: str, served: Sequence[LoadLevel], too_many: LoadLevel | Non
 
 def _panels(title: str, operations: Sequence[Latencies], draw: Callable[[Axes, Latencies], None]) -> bytes:
     rows = math.ceil(len(operations) / _COLUMNS)
-    with charts.figure(9, 0.5 + 1.9 * rows) as figure:
-        figure.suptitle(title)
+    height = 0.7 + 1.7 * rows
+    with charts.figure(9, height) as figure:
+        # Fixed margins, since working them out takes longer than the drawing.
+        figure.set_layout_engine(None)
+        figure.subplots_adjust(0.08, 0.5 / height, 0.98, 1 - 0.85 / height, wspace=0.2, hspace=0.75)
+        figure.suptitle(title, y=1 - 0.1 / height)
+        legend: dict[str, Artist] = {}
         for place, each in enumerate(operations, 1):
             axes = figure.add_subplot(rows, min(_COLUMNS, len(operations)), place)
             draw(axes, each)
-            axes.set_title(f"{each.operation} (p50 {quantity(each.percentile(50), 's')})")
+            axes.set_title(f"{each.operation} (p50 {quantity(each.percentile(50), 's')})", y=1, fontsize="medium")
+            legend |= {label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+        if legend:
+            where = 0.5, 1 - 0.28 / height
+            figure.legend(legend.values(), list(legend), loc="upper center", bbox_to_anchor=where, ncols=len(legend))
         return charts.render(figure)
-
-
-def _histogram(axes: Axes, latencies: Latencies) -> None:
-    milliseconds = [seconds * 1000 for seconds in latencies.samples]
-    axes.hist(milliseconds, bins=min(30, max(5, len(milliseconds) // 2)), color=_BLUE, alpha=0.75)
-    axes.vlines(milliseconds, 0, 0.08, color="black", linewidth=1, transform=axes.get_xaxis_transform())
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.set(xlabel="latency (ms)", ylabel="calls")
 
 
 def _by_call(axes: Axes, latencies: Latencies) -> None:
@@ -74,6 +97,5 @@ def _by_call(axes: Axes, latencies: Latencies) -> None:
     axes.plot(answered, [seconds * 1000 for seconds in latencies.samples], ".-", color=_BLUE, linewidth=0.5)
     if failed := [order for order, call in calls if call.seconds is None]:
         axes.plot(failed, [0] * len(failed), "x", color=_RED, clip_on=False, label="failed")
-        charts.legend_beside(axes)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="call", ylabel="latency (ms)", ylim=(0, max(latencies.samples) * 1100))

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from nightbench.harness.locks import claimed_folder
@@ -17,13 +17,14 @@ from nightbench.model.redaction import without_login
 from nightbench.model.result import Note
 from nightbench.model.units import count
 from nightbench.suites.contract import Event, Job, Turn
-from nightbench.suites.kfp import cleanup, latencies, ownership
-from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, SKIP_COUNT, Call, Operation
+from nightbench.suites.kfp import cleanup, ownership
+from nightbench.suites.kfp.calls import PIPELINE_READS, RUN_READS, SKIP_COUNT, Operation
 from nightbench.suites.kfp.concurrency import LoadTest
 from nightbench.suites.kfp.faults import CallFailed
 from nightbench.suites.kfp.inventory import Inventory
 from nightbench.suites.kfp.reads import BRIEF_SECONDS_FOR_A_READ, SECONDS_FOR_A_READ, ReadWorkload
 from nightbench.suites.kfp.recorder import Recorder
+from nightbench.suites.kfp.results import CallResults
 from nightbench.suites.kfp.server import Server
 from nightbench.suites.kfp.settings import KfpSettings
 from nightbench.suites.kfp.transport import PipelinePackage
@@ -81,14 +82,20 @@ class Visit:
         recorder = Recorder(self.server, self.job.deadline, self.spacing)
         inventory = Inventory(recorder, self.job.memory, digest(self._place), self.settings.experiment_id)
         reader = ReadWorkload(inventory, self.settings.name_filter)
-        if self._own:
-            yield from self._write(recorder)
-        yield from self._read(reader)
-        if not self.job.brief:
-            yield from self._tables_and_plots(recorder.calls)
+        results = CallResults(self.wanted, recorder.calls, partial(self._parameters, reader), self.target, self.job)
+        try:
+            if self._own:
+                yield from self._write(recorder, results)
+            yield from self._read(reader, results)
+        except (Exception, KeyboardInterrupt) as error:
+            yield from results.unfinished()
+            if isinstance(error, NightbenchError):
+                yield from results.tables_and_plots()
+            raise
+        yield from results.tables_and_plots()
         yield from LoadTest(reader, self.settings, self.job, self.target).events()
 
-    def _read(self, reader: ReadWorkload) -> Iterator[Event]:
+    def _read(self, reader: ReadWorkload, results: CallResults) -> Iterator[Event]:
         recorder, reads = reader.recorder, self.settings.plan(self.job.preset).reads
         bounds = reads, SECONDS_FOR_A_READ
         if self.job.brief:
@@ -101,30 +108,26 @@ class Visit:
         if barred := reader.barred:
             cause = recorder.of(barred[0])[0].failure
             yield Note(text=f"Skipped {', '.join(barred)}, which this login or server does not allow: {cause}")
-        parameters = {each: self._parameters(each) for each in self._own}
-        for operation, read in reader.reads.items():
-            parameters[operation] = read.parameters | ({"spacing": float(self.spacing)} if self.spacing else {})
-            found = latencies.Latencies(operation, recorder.of(operation))
-            yield from found.events(parameters[operation], self.target, brief=self.job.brief)
-        for operation, its_parameters in parameters.items():
+        yield from results.finished(reader.reads)
+        for operation in (*self._own, *reader.reads):
             if not self.job.brief and (size := reader.size(operation)):
                 metric, rows = size
                 yield Measurement(
                     benchmark=operation.value,
                     metric=metric,
                     samples=(rows,),
-                    parameters=its_parameters,
+                    parameters=self._parameters(reader, operation),
                     target=self.target,
                 )
 
-    def _write(self, recorder: Recorder) -> Iterator[Event]:
+    def _write(self, recorder: Recorder, results: CallResults) -> Iterator[Event]:
         # Claims are kept in the home folder, because they must outlast the workspace of a killed run.
         claims = self.job.workspace.home / "kfp" / digest(self._place)
         with claimed_folder(claims) as claim:
             expiry = int(time.time() + self.job.deadline.remaining + ownership.MARGIN)
             owner = ownership.Owner(self.job.deployment, claim.name, expiry)
             yield from self._delete_leftovers(owner, claims)
-            yield from self._measure(recorder, owner)
+            yield from self._measure(recorder, results, owner)
 
     @property
     def _place(self) -> tuple[str, ...]:
@@ -139,16 +142,14 @@ class Visit:
         except CallFailed as failure:
             yield Note(text=f"What earlier runs may have left on the server could not be deleted: {failure}")
 
-    def _measure(self, recorder: Recorder, owner: ownership.Owner) -> Iterator[Event]:
+    def _measure(self, recorder: Recorder, results: CallResults, owner: ownership.Owner) -> Iterator[Event]:
         created = cleanup.Created()
         workload = KfpWorkload(recorder, created, owner.prefix, self.package, self.settings.package_url, self._own)
         try:
             for finished in workload.run(self.settings.plan(self.job.preset), self.job.brief):
                 if self.job.in_turns:
                     yield Turn("calls", len(recorder.calls))
-                for each in self._latencies(recorder.calls) if finished else ():
-                    if each.operation in finished:
-                        yield from each.events(self._parameters(each.operation), self.target, brief=self.job.brief)
+                yield from results.finished(finished)
         except BaseException as error:
             if (left := self._clean_up(owner, created)) and isinstance(error, Exception):
                 raise NightbenchError(f"{explain(error)}. {left}") from None
@@ -175,10 +176,9 @@ class Visit:
             attempt()
             raise
 
-    def _latencies(self, calls: list[Call]) -> list[latencies.Latencies]:
-        return [latencies.Latencies(each, [call for call in calls if call.operation == each]) for each in self.wanted]
-
-    def _parameters(self, operation: Operation) -> Parameters:
+    def _parameters(self, reader: ReadWorkload, operation: Operation) -> Parameters:
+        if operation in reader.reads:
+            return reader.reads[operation].parameters | ({"spacing": float(self.spacing)} if self.spacing else {})
         plan = self.settings.plan(self.job.preset)
         parameters: Parameters = {"pipelines": plan.pipelines, "versions": plan.versions}
         parameters |= {key: float(value) for key, value in (("pause", plan.pause), ("spacing", self.spacing)) if value}
@@ -187,12 +187,3 @@ class Visit:
         if operation == Operation.IMPORT_VERSION:  # the query of a signed address is a secret
             parameters["url"] = without_login(self.settings.package_url or "").partition("?")[0]
         return parameters
-
-    def _tables_and_plots(self, calls: list[Call]) -> Iterator[Event]:
-        from nightbench.suites.kfp.plots import plots
-
-        if not (operations := [each for each in self._latencies(calls) if each.counted]):
-            return
-        yield latencies.table(operations, self.target)
-        yield from plots(operations, self.target)
-        yield latencies.call_log(calls)
