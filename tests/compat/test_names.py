@@ -86,6 +86,17 @@ def test_a_program_written_against_the_release_still_runs(context):
     assert {"run_night", "Outcome"} <= everything.keys()
 
 
+def test_the_kfp_suites_renamed_fields_still_read():
+    from nightbench.suites.kfp.browsing import Browsing
+    from nightbench.suites.kfp.crowd import Crowd, Rush
+
+    from nightbench.suites.kfp.concurrency import Ramp
+
+    ramp = Ramp(Browsing("inventory", ""), None, None, None, [Crowd(4)])
+    assert (ramp.browsing.survey, ramp.crowds[0].clients) == ("inventory", 4)
+    assert Rush(None, None, None, Crowd(2), 1, 1).crowd.clients == 2
+
+
 def test_no_two_classes_have_one_name():
     trees = (ast.parse(path.read_text()) for path in (ROOT / "include").rglob("*.py"))
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
