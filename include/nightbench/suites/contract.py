@@ -133,7 +133,10 @@ class Components:
 
 @dataclass(frozen=True)
 class Remember:
-    """A fact that later runs find in `Job.memory`. The first value stored under a key stays."""
+    """A fact that later runs find in `Job.memory`. The first value stored under a key stays.
+
+    For a fact that can change, make the key with `model.history.dated`: only the last of those is kept.
+    """
 
     key: str
     value: str
@@ -226,6 +229,8 @@ class Job:
     """In an experiment, gives the newest subject. Its checkout holds the benchmarks that every side can run."""
     subject_only: bool = False
     """Whether only the subject is in question, so that the benchmarks outside `Suite.subject_prefix` are left out."""
+    earlier_samples: Callable[[Measurement], Sequence[Sequence[float]]] = lambda _: ()
+    """For plots: the samples of the last few nights of a measurement's series, oldest first."""
 
     def run_worker(
         self,

@@ -22,12 +22,17 @@ COUNTS = {
     "get-pipeline": 4,
     "get-version": 4,
     "list-pipelines": 4,
+    "list-pipelines/newest-10": 4,
     "list-versions": 4,
+    "list-versions/newest-10": 4,
     "delete-version": 4,
     "delete-pipeline": 2,
     "list-runs": 4,
     "list-runs/by-name": 4,
     "list-runs/in-experiment": 4,
+    "list-runs/skip-count": 4,
+    "list-runs/by-name/skip-count": 4,
+    "list-runs/in-experiment/skip-count": 4,
     "get-run": 4,
     "list-experiments": 4,
     "list-recurring-runs": 4,
@@ -45,6 +50,7 @@ def test_without_an_endpoint_the_stand_in_is_measured_and_labelled(measure):
     assert [row[0] for row in outcome.of(Table)[0].rows] == list(COUNTS)
     files = {each.file: each.content for each in outcome.of(Artifact)}
     assert files["latency-histograms.png"].startswith(b"\x89PNG")
+    assert files["latency-ecdf.png"].startswith(b"\x89PNG")
     assert files["latency-by-call.png"].startswith(b"\x89PNG")
     calls = list(csv.DictReader(io.StringIO(files["calls.csv"].decode())))
     kept = [float(row["seconds"]) for row in calls if (row["operation"], row["warmup"]) == ("get-version", "false")]
@@ -70,7 +76,9 @@ def test_time_added_to_one_operation_shows_in_that_one_alone(measure, front, tak
 def test_an_older_server_is_measured_through_v1beta1(measure, front, backend, unknown):
     front.on(r".* /apis/v2beta1/.*", unknown)
     outcome = measure(front.endpoint)
-    assert outcome.counts == COUNTS | {"delete-version": 6}  # each pipeline comes with a version
+    counted = {name: calls for name, calls in COUNTS.items() if "skip-count" not in name}
+    assert not front.seen(".*skip_count.*")
+    assert outcome.counts == counted | {"delete-version": 6}  # each pipeline comes with a version
     assert outcome.of(Measurement)[0].target == Target(name=f"{front.endpoint} (v1beta1)")
     assert backend.catalogue.items == {}
 

@@ -1,4 +1,4 @@
-"""The right to make pipelines on a server for a while, and to leave it as it was."""
+"""Lets a run make pipelines on a server, under names of its own, and deletes them afterwards."""
 
 import logging
 import time
@@ -10,12 +10,12 @@ from pathlib import Path
 from nightbench.harness.locks import claimed_folder
 from nightbench.model.document import digest
 from nightbench.model.errors import NightbenchError, explain
-from nightbench.model.measurement import Target
 from nightbench.model.result import Note
 from nightbench.model.units import count
 from nightbench.suites.contract import Job
 from nightbench.suites.kfp import cleanup, ownership
 from nightbench.suites.kfp.faults import CallFailed
+from nightbench.suites.kfp.measured_server import MeasuredServer
 from nightbench.suites.kfp.server import Server
 
 log = logging.getLogger(__name__)
@@ -30,16 +30,17 @@ class OwnPipelines:
     """On what earlier runs had left."""
 
 
-def place_of(server: Server, target: Target, job: Job) -> str:
-    """Names the pipelines that one clean-up sees. The API version is left out: both show the same ones."""
-    return digest((target.label or server.transport.access.endpoint, server.dialect.namespace, job.deployment))
+def place_of(measured: MeasuredServer, job: Job) -> str:
+    """Names the pipelines that one run can see. The API version is left out: both show the same ones."""
+    endpoint = measured.target.label or measured.access.endpoint
+    return digest((endpoint, measured.server.dialect.namespace, job.deployment))
 
 
 @contextmanager
-def own_pipelines(server: Server, target: Target, job: Job) -> Iterator[OwnPipelines]:
+def own_pipelines(measured: MeasuredServer, job: Job) -> Iterator[OwnPipelines]:
     """First deletes what killed runs left, and at the end what the block made, however it ends."""
     # Claims are kept in the home folder, because they must outlast the workspace of a killed run.
-    claims = job.workspace.home / "kfp" / place_of(server, target, job)
+    server, claims = measured.server, job.workspace.home / "kfp" / place_of(measured, job)
     with claimed_folder(claims) as claim:
         expiry = int(time.time() + job.deadline.remaining + ownership.MARGIN)
         owner, created = ownership.Owner(job.deployment, claim.name, expiry), cleanup.Created()
@@ -56,8 +57,8 @@ def own_pipelines(server: Server, target: Target, job: Job) -> Iterator[OwnPipel
 
 def _delete_leftovers(server: Server, owner: ownership.Owner, claims: Path) -> Iterator[Note]:
     try:
-        if swept := cleanup.sweep(server, owner, claims):
-            yield Note(text=f"Deleted {count(swept, 'pipeline')} that an earlier run had left on the server.")
+        if deleted := cleanup.delete_leftovers(server, owner, claims):
+            yield Note(text=f"Deleted {count(deleted, 'pipeline')} that an earlier run had left on the server.")
     except CallFailed as failure:
         yield Note(text=f"What earlier runs may have left on the server could not be deleted: {failure}")
 
@@ -69,7 +70,7 @@ def _clean_up(server: Server, owner: ownership.Owner, created: cleanup.Created) 
         try:
             cleanup.clean_up(server, owner, created)
         except NightbenchError as failure:
-            left = f"Pipelines named {owner.prefix}* may be left until the next run sweeps them: {failure}"
+            left = f"Pipelines named {owner.prefix}* may be left until the next run deletes them: {failure}"
             log.warning(left)
             return left
         return None

@@ -148,7 +148,7 @@ class SdkBenchmarks:
         with ExitStack() as stack:
             if not self.settings.read_only:
                 (package := package / server.package.name).write_bytes(server.package.content)
-                own = stack.enter_context(own_pipelines(server.server, server.target, self.job))
+                own = stack.enter_context(own_pipelines(server, self.job))
                 for number, request in enumerate(requests):
                     request |= {"prefix": own.prefix, "first": number * _NUMBERS_FOR_A_CASE}
             described = {

@@ -30,13 +30,13 @@ class KfpSuite(Suite[KfpSettings]):
         if not of_the_client and self._leaves_the_server_out(job):
             return
         with self._connected(job, may_time_out=True) as server:
-            from nightbench.suites.kfp.visit import Visit
+            from nightbench.suites.kfp.server_benchmarks import ServerBenchmarks
 
             health = server.server.health
             yield Components({"kfp server": health.version, "kfp server commit": health.commit})
             yield from sdk.measure(of_the_client, server)
             if not self._leaves_the_server_out(job):
-                yield from Visit(server.server, server.target, self.settings, job).events()
+                yield from ServerBenchmarks(server, job).events()
 
     def profile(self, job: Job) -> Iterator[Event]:
         sdk, (local, of_the_client) = self._sdk(job), self._cases(job)
