@@ -46,10 +46,14 @@ def _try(context: "Context", name: str, preset: PresetName, only: list[str]) -> 
     from nightbench.model.experiment import by_case
     from nightbench.model.measurement import Measurement
 
+    events, failure = [], None
     try:
-        events = list(try_suite(context, name, preset.value, only))
+        for event in try_suite(context, name, preset.value, only):
+            events.append(event)
     except NightbenchError as error:
-        raise type(error)(context.explain(error)) from None
+        failure = type(error)(context.explain(error))
+    if failure and not events:
+        raise failure
     measured = by_case([each for each in events if isinstance(each, Measurement)])
     rows = [
         (
@@ -64,5 +68,7 @@ def _try(context: "Context", name: str, preset: PresetName, only: list[str]) -> 
     omissions = [each for each in events if not isinstance(each, Measurement)]
     for each in omissions:
         say(f"{each.benchmark} {'failed' if each.failed else 'was skipped'}: {context.redact(each.reason)}")
+    if failure:
+        raise failure
     if not measured or any(each.failed for each in omissions):
         raise NightbenchError(f"{name} is incomplete" if measured else f"{name} measured nothing")

@@ -110,6 +110,14 @@ def test_an_outage_keeps_the_samples_so_far_and_is_in_no_error_rate(measure, fro
     assert log.content.decode().splitlines()[-1].split(",")[1:4] == [operation, "false", ""]
 
 
+def test_a_run_that_stores_nothing_prints_what_it_measured_before_an_outage(configure, cli, front):
+    configure(f'[suites.kfp]\nendpoint = "{front.endpoint}"')
+    front.on(RUNS_PAGE, reply(401), after=1 + 3)
+    ran = cli("run", "kfp", "--no-store", "--only", "list-runs")
+    assert (ran.returncode, "latency" in ran.stdout) == (1, True)
+    assert "stopped working during list-runs" in ran.stderr
+
+
 def test_reads_that_the_suites_timeout_ends_join_their_usual_series(measure, front):
     usual, deadline = measure(front.endpoint).metric("latency"), Deadline(600)
     front.on(RUNS_PAGE, first(lambda: object.__setattr__(deadline, "start", -1e9)), after=3)
