@@ -157,7 +157,7 @@ def test_the_nightly_preset_has_ten_pipelines_of_ten_versions():
 
 
 def test_diagnose_tries_the_login_and_writes_nothing(front, make_job):
-    suite = SUITE("kfp", KfpSettings(endpoint=front.endpoint))
+    suite = SUITE("kfp", KfpSettings(endpoint=front.endpoint, subject=()))
     assert "lets this login list pipelines and runs" in suite.diagnose(make_job())
     front.on(LIST_RUNS, reply(403), times=1)
     assert "may not list runs, so those calls are skipped" in suite.diagnose(make_job())
