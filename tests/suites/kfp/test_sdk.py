@@ -15,6 +15,7 @@ from nightbench.harness.subjects import Subjects
 from nightbench.model.errors import InputError
 from nightbench.model.measurement import Measurement
 from nightbench.model.profile import Profile
+from nightbench.model.result import Table
 from nightbench.suites.contract import Selection
 from nightbench.suites.kfp import SUITE
 from nightbench.suites.kfp.settings import KfpSettings
@@ -212,3 +213,10 @@ def test_a_pipeline_is_found_from_the_settings_file(written):
 def test_an_unusable_pipeline_setting_is_refused(settings, said):
     with pytest.raises(ValidationError, match=said):
         KfpSettings(**settings)
+
+
+def test_a_night_shows_the_figures_in_tables(measure, sdk):
+    job = {"environment": sdk, "selection": Selection(globs=("sdk/import", "sdk/*/small", "sdk/client/get"))}
+    own, client = measure(job=job, subject=("kfp",)).of(Table)
+    assert (own.columns, [row[2][-1] for row in own.rows]) == (("benchmark", "time", "package size"), ["–", "B"])
+    assert ("stand-in" in client.title, [row[0] for row in client.rows]) == (True, ["sdk/client/get"])

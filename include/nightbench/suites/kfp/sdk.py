@@ -15,9 +15,11 @@ from nightbench.model.errors import InputError, NightbenchError
 from nightbench.model.footprint import Footprints
 from nightbench.model.measurement import TIME, Measurement, Metric, Parameters
 from nightbench.model.profile import Profile
-from nightbench.model.result import Omission
+from nightbench.model.result import Omission, Table
+from nightbench.model.units import quantity
 from nightbench.suites.contract import Event, Job
 from nightbench.suites.kfp.faults import gist, refusal
+from nightbench.suites.kfp.latencies import LATENCY
 from nightbench.suites.kfp.measured_server import MeasuredServer
 from nightbench.suites.kfp.own_pipelines import OwnPipelines, own_pipelines
 from nightbench.suites.kfp.sdk_cases import SdkCase, own_pipeline
@@ -27,12 +29,13 @@ from nightbench.suites.passes import in_passes, most_passes
 from nightbench.suites.python_worker import PythonWorker, time_to_hang
 
 WORKER = Path(__file__).with_name("worker")
-METRICS = {each.name: each for each in (TIME, Metric(name="package size", unit="B"))}
+PACKAGE_SIZE = Metric(name="package size", unit="B")
+CLIENT_TIME = TIME.but(resolution=LATENCY.resolution)
 
-_SAMPLING = {"samples": 30, "enough": 3}
-_SMOKE_SAMPLING = {"samples": 10, "enough": 0.5}
-_BRIEF_SAMPLING = {"samples": 5, "enough": 0.3}
-"""A benchmark takes no more samples in a process once they have taken `enough` seconds."""
+_SAMPLES, _FEW_SAMPLES = 30, 6
+"""The few are for a client that must pause before each call."""
+_ENOUGH, _ENOUGH_FOR_SMOKE, _ENOUGH_FOR_A_ROUND = 3, 0.3, 0.2
+"""A benchmark takes no more samples in a process once they have taken so many seconds."""
 _NUMBERS_FOR_A_CASE = 1000
 """Of pipelines' names. Each case counts from a start of its own, since the last may have left some."""
 _OF_THE_CLIENT = ("ENDPOINT", "UI_ENDPOINT", "IAP_OAUTH2_CLIENT_ID", "APP_OAUTH2_CLIENT_ID", "SA_TOKEN_PATH")
@@ -55,26 +58,30 @@ class SdkBenchmarks:
         return f"{environment.python} lacks kfp: correct `suites.kfp.subject`"
 
     def measure(self, cases: Sequence[SdkCase], server: MeasuredServer | None = None) -> Iterator[Event]:
-        job, by_name = self.job, {each.benchmark: each for each in cases}
+        job, names = self.job, {each.benchmark: each.name for each in cases}
+        enough = _ENOUGH_FOR_A_ROUND if job.brief else _ENOUGH_FOR_SMOKE if job.preset == "smoke" else _ENOUGH
 
         def read(sent: Message) -> Iterator[Measurement]:
             found = Measurement(
                 benchmark=sent["benchmark"],
-                metric=METRICS[sent["metric"]],
+                metric=PACKAGE_SIZE if sent["metric"] == PACKAGE_SIZE.name else CLIENT_TIME if server else TIME,
                 samples=sent["samples"],
                 warmups=sent.get("warmups", ()),
             )
-            name = by_name[found.benchmark].name
-            yield found.but(parameters=_parameters(name, server), target=server.target) if server else found
+            operation = names[found.benchmark]
+            yield found.but(parameters=_parameters(operation, server), target=server.target) if server else found
 
-        def one_pass(sampling: Mapping[str, float]) -> Iterator[Event]:
+        def one_pass(_: int, samples: int) -> Iterator[Event]:
+            sampling = {"samples": samples, "enough": enough}
             return self._events(cases, server, lambda worker: worker.measure(sampling, read))
 
-        if job.brief:
-            return one_pass(_BRIEF_SAMPLING | ({"samples": 1} if job.one_sample else {}))
-        usual = _SMOKE_SAMPLING if job.preset == "smoke" else _SAMPLING
-        passes = most_passes(job.preset)
-        return in_passes(int(usual["samples"]), lambda _, samples: one_pass({**usual, "samples": samples}), passes)
+        samples, measured = _FEW_SAMPLES if server and server.spacing else _SAMPLES, list[Measurement]()
+        for event in one_pass(0, samples) if job.brief else in_passes(samples, one_pass, most_passes(job.preset)):
+            measured += [event] if isinstance(event, Measurement) else []
+            yield event
+        if measured and not job.brief:
+            sdk = f"kfp {job.environment.subject.packages['kfp'].version}"
+            yield _table(f"The client of {sdk}: {server.target.name}" if server else f"The SDK, {sdk}", measured)
 
     def profile(self, cases: Sequence[SdkCase], server: MeasuredServer | None = None) -> Iterator[Event]:
         in_this_process = Profiler(samples=800, longest=10, waits=True)
@@ -178,6 +185,13 @@ def _parameters(operation: str, server: MeasuredServer) -> Parameters:
     if server.settings.read_only:
         return parameters | {"pipeline": "the server's own"}
     return parameters | (server.package_parameters if operation == "upload" else {})
+
+
+def _table(title: str, measured: Sequence[Measurement]) -> Table:
+    shown = {(each.benchmark, each.metric.name): quantity(each.value, each.metric.unit) for each in measured}
+    benchmarks, metrics = (dict.fromkeys(each) for each in zip(*shown, strict=True))
+    rows = tuple((name, *(shown.get((name, metric), "–") for metric in metrics)) for name in benchmarks)
+    return Table(title=title, columns=("benchmark", *metrics), rows=rows)
 
 
 def _plain(reason: str, server: MeasuredServer | None) -> str:
