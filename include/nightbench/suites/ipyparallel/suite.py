@@ -21,6 +21,8 @@ from nightbench.suites.python_worker import PythonWorker, time_to_hang
 
 WORKER = Path(__file__).with_name("worker")
 BRIEF_SAMPLING = {"samples": 3, "enough": 1}
+_PROFILER = Profiler(samples=1000, longest=15, waits=False, sleeps=True)
+_QUICK_PROFILER = Profiler(samples=100, longest=1.5, waits=False, sleeps=True, rate=1000)
 
 
 class IpyparallelSuite(Suite[IpyparallelSettings]):
@@ -83,8 +85,7 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         if not cases:
             return
         quick = job.preset == "smoke" and job.selection.exactly is None
-        profiler = Profiler(samples=100 if quick else 1000, longest=1.5 if quick else 15, waits=False, sleeps=True)
-        yield from self._worker(job, cases).profile(profiler)
+        yield from self._worker(job, cases).profile(_QUICK_PROFILER if quick else _PROFILER)
 
     def footprints(self, job: Job, contents: Contents) -> Footprints:
         """A cluster's processes could run any of the code, so there is nothing to trace."""

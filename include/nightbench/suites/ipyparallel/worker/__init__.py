@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Mapping
 from operator import itemgetter
@@ -27,6 +28,7 @@ def main(probe: Probe) -> None:
     from .cluster import local_cluster  # it needs psutil, which came with Cluster
 
     with local_cluster(probe.request["engines"]) as cluster:
+        gc.freeze()  # or the collection before each call would go through all of IPython, and outlast most calls
         for case in probe.each(probe.request["cases"], itemgetter("benchmark")):
             probe.send("progress", of=case["benchmark"])
             with probe.case(case["benchmark"]):
