@@ -168,8 +168,7 @@ class Subjects:
         for place, source in sources.items() if self.not_before else ():
             lines[place] = shutil.copytree(source, scratch / str(place), symlinks=True).as_uri()
         self.uv("venv", "--no-project", "--allow-existing", "--python", self.python, folder)
-        # Compiled now, or the first round of a comparison would pay for it.
-        install = "pip", "install", "--no-deps", "--compile-bytecode", "--python", folder / _PYTHON
+        install = "pip", "install", "--no-deps", "--python", folder / _PYTHON
         self.uv(*install, "-r", _listing(scratch / "pins.txt", lines))
         replaced = (pair for pair in zip(lines, pins, strict=True) if pair[0] != self.reachable(pair[1]))
         record_origins(folder, {line.rpartition(" @ ")[2]: pin for line, pin in replaced})
@@ -178,6 +177,7 @@ class Subjects:
         compiled = compiled_releases(folder)
         if compiled and self.not_before:  # uv's cache holds them as they were compiled the first time
             self.uv(*install, "--reinstall", "--cache-dir", self.workspace.folder / "uv-cache", *compiled)
+        self._compile_bytecode(folder)
         if (compiled or sources) and self.not_before:
             records.append(BuildRecord(time=start, toolchain=toolchain(FOR_EXTENSIONS, scratch, {}, self.workspace)))
         elif compiled or sources:
@@ -186,6 +186,15 @@ class Subjects:
             time=min((each.time for each in records if each.time), default=None),
             toolchain={name: version for each in records for name, version in each.toolchain.items()},
         )
+
+    def _compile_bytecode(self, folder: Path) -> None:
+        """Now, or the first round of a comparison would pay for it. The packages' own tests would double the time.
+
+        A file that does not compile is no failure: packages ship such files as templates, and for other Pythons.
+        """
+        options = "-qq", "-j0", "--invalidation-mode=checked-hash", "-x", "/site-packages/.*/tests/"
+        with self.workspace.start([folder / _PYTHON, "-Im", "compileall", *options, folder / "lib"]) as child:
+            child.wait(self.deadline)
 
     def _repeatable(self, requirement: str) -> str:
         """The requirement in a form that can be installed again: a local path becomes its commit or a saved wheel."""

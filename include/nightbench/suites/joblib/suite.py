@@ -89,8 +89,10 @@ class JoblibSuite(Suite[JoblibSettings]):
             cases = (usual or cases[:2]) if self.settings.profile else []
         quick = job.preset == "smoke" and job.selection.exactly is None
         explains = job.selection.exactly is not None and SEES_NATIVE_FRAMES
-        on_one_thread = Profiler(samples=125 if quick else 800, longest=10, waits=True, native=explains)
-        on_threads = Profiler(samples=125 if quick else 600, longest=10, waits=False, sleeps=True, rate=200)
+        on_one_thread = Profiler(samples=800, longest=10, waits=True, native=explains)
+        on_threads = Profiler(samples=600, longest=10, waits=False, sleeps=True, rate=200)
+        if quick:
+            on_one_thread, on_threads = (replace(each, samples=125, rate=1000) for each in (on_one_thread, on_threads))
         on_processes = replace(on_threads, descendants="workers")
 
         def profiler_of(case: AnyCase) -> Profiler:

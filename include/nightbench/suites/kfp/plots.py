@@ -82,6 +82,7 @@ def _panels(title: str, operations: Sequence[Latencies], draw: Callable[[Axes, L
         legend: dict[str, Artist] = {}
         for place, each in enumerate(operations, 1):
             axes = figure.add_subplot(rows, min(_COLUMNS, len(operations)), place)
+            axes.locator_params(nbins=4)  # each tick costs more to draw than the data
             draw(axes, each)
             axes.set_title(f"{each.operation} (p50 {quantity(each.percentile(50), 's')})", y=1, fontsize="medium")
             legend |= {label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)}
@@ -97,5 +98,5 @@ def _by_call(axes: Axes, latencies: Latencies) -> None:
     axes.plot(answered, [seconds * 1000 for seconds in latencies.samples], ".-", color=_BLUE, linewidth=0.5)
     if failed := [order for order, call in calls if call.seconds is None]:
         axes.plot(failed, [0] * len(failed), "x", color=_RED, clip_on=False, label="failed")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.set(xlabel="call", ylabel="latency (ms)", ylim=(0, max(latencies.samples) * 1100))
