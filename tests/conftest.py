@@ -168,6 +168,16 @@ def served_index(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def page():
+    """A browser's, whose scripts must raise no error."""
+    from tests.browser import open_page
+
+    with open_page() as (opened, errors):
+        yield opened
+    assert errors == []
+
+
+@pytest.fixture
 def scheduler():
     from tests.scheduler import running_airflow
 

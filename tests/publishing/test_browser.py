@@ -29,13 +29,6 @@ def story(told, tmp_path):
     return told[1]
 
 
-@pytest.fixture
-def page():
-    with open_page() as (opened, errors):
-        yield opened
-    assert errors == []
-
-
 def test_the_clusters_tab_comes_with_the_first_backfill_also_on_earlier_nights(story, page):
     visit(page, f"{story.summary.run}/index.html")
     page.evaluate("addTabs()")
