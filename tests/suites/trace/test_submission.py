@@ -3,9 +3,11 @@ import pytest
 from nightbench.model.connection import Connection
 from nightbench.model.errors import InputError
 from nightbench.store.access import S3Access
+from nightbench.suites.trace.machine import Machine
+from nightbench.suites.trace.nightly import SIZES
 from nightbench.suites.trace.settings import TraceSettings
-from nightbench.suites.trace.spark.conf import s3_conf_and_environment
-from nightbench.suites.trace.spark.submission import find_master, spark_obstacle
+from nightbench.suites.trace.spark.conf import conf, s3_conf_and_environment
+from nightbench.suites.trace.spark.submission import Master, find_master, spark_obstacle
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,9 @@ def test_s3_credentials_stay_out_of_the_conf():
     assert conf["spark.hadoop.fs.s3a.endpoint"] == "http://127.0.0.1:8333"
     assert "the-" not in str(conf)
     assert environment == {"AWS_ACCESS_KEY_ID": "the-id", "AWS_SECRET_ACCESS_KEY": "the-secret"}
+
+
+@pytest.mark.parametrize(("preset", "is_optimised"), [("smoke", False), ("nightly", True)])
+def test_only_a_tiny_job_goes_without_the_optimising_compiler(preset, is_optimised, tmp_path):
+    found = conf(TraceSettings(), Master(), Machine.of(tmp_path, None), tmp_path, SIZES[preset].events, ())
+    assert ("TieredStopAtLevel" not in found["spark.driver.defaultJavaOptions"]) == is_optimised

@@ -16,6 +16,8 @@ from nightbench.suites.trace.settings import TraceSettings
 from nightbench.suites.trace.spark.submission import Master, search_path
 
 _EVENTS_A_PARTITION = 500_000
+_FEW_EVENTS = 100_000
+"""Such a job is over before the JIT's optimising compiler has paid for itself."""
 _FEWEST_REMOTE_PARTITIONS = 16
 _CONNECTORS = {"s3": "hadoop-aws", "gs": "gcs-connector"}
 
@@ -61,7 +63,6 @@ _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS),
 }
 
 
@@ -82,7 +83,8 @@ def conf(
     fewest = math.ceil(usable_cores()) if master.is_local else _FEWEST_REMOTE_PARTITIONS
     values = _ANYWHERE | {"spark.sql.shuffle.partitions": str(max(fewest, math.ceil(events / _EVENTS_A_PARTITION)))}
     if master.is_local:
-        values |= _ON_THIS_MACHINE
+        java_options = *_JAVA_OPTIONS, *(["-XX:TieredStopAtLevel=1"] if events < _FEW_EVENTS else [])
+        values |= _ON_THIS_MACHINE | {"spark.driver.defaultJavaOptions": " ".join(java_options)}
         values |= {"spark.driver.memory": f"{machine.memory >> 20}m", "spark.local.dir": str(stage / "spill")}
     if settings.spark_jars:
         if not any(settings.spark_jars.glob("*.jar")):
