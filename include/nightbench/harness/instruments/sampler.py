@@ -74,7 +74,8 @@ def record(
 ) -> Iterator[dict[str, object]]:
     """For each named process or group, py-spy's raw `stacks` with the `calls` that they cover, or its `refusal`."""
     _admit_own_children()
-    undisturbed = _one_call(action, before) if options["waits"] else None
+    calibration = min(_CALIBRATION_SECONDS, options["samples"] / options["rate"] / 4)
+    undisturbed = _one_call(action, before, calibration) if options["waits"] else None
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
         groups: dict[str, list[_Spy]] = {}
         for name, pids in processes.items():
@@ -125,10 +126,10 @@ def _by_process(raw: str, name: str, descendants: str | None) -> dict[str, str]:
     return {process: "\n".join(stacks) for process, stacks in lines.items()}
 
 
-def _one_call(action: Callable[[], object], before: Callable[[], object]) -> float:
+def _one_call(action: Callable[[], object], before: Callable[[], object], calibration: float) -> float:
     """The seconds that a call takes with no profiler attached."""
     seconds: list[float] = []
-    until = time.monotonic() + _CALIBRATION_SECONDS
+    until = time.monotonic() + calibration
     while not seconds or time.monotonic() < until:
         before()
         start = time.perf_counter()

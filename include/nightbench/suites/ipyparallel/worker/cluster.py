@@ -17,8 +17,7 @@ import psutil
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
-# An engine joins at its first heartbeat, which by default is seconds away. A busy one still gets a minute.
-_HEARTBEAT = ["--HeartMonitor.period=500", "--HeartMonitor.max_heartmonitor_misses=120"]
+_LONGEST_SILENCE_MS = 60_000
 
 
 class LocalCluster:
@@ -70,7 +69,9 @@ class LocalCluster:
 
 
 @contextmanager
-def local_cluster(engines: int) -> Iterator[LocalCluster]:
+def local_cluster(engines: int, heartbeat_ms: int = 500) -> Iterator[LocalCluster]:
+    """An engine joins at its first heartbeat, which by default is seconds away."""
+    misses = _LONGEST_SILENCE_MS // heartbeat_ms
     profile = Path("profile").resolve()
     profile.mkdir()
     cluster = ipyparallel.Cluster(
@@ -79,7 +80,7 @@ def local_cluster(engines: int) -> Iterator[LocalCluster]:
         controller_ip=_LOOPBACK,
         controller_location=_LOOPBACK,
         engine_timeout=_START_SECONDS,
-        controller_args=_HEARTBEAT,
+        controller_args=[f"--HeartMonitor.period={heartbeat_ms}", f"--HeartMonitor.max_heartmonitor_misses={misses}"],
         delay=0,
         log_level=logging.WARNING,
     )
