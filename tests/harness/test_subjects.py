@@ -45,3 +45,14 @@ def test_a_local_folder_is_pinned_to_its_commit_or_else_to_a_snapshot(subjects, 
 def test_what_will_not_build_gives_the_resolver_s_message(subjects):
     with pytest.raises(WillNotBuild, match=r"No solution found.*joblib==1\.5\.3"):
         subjects.prepare(["joblib==1.5.3", "joblib==1.4.2"], ())
+
+
+def test_bytecode_is_made_for_all_but_tests_and_runs_no_start_up_hook(subjects, tmp_path):
+    ran = tmp_path / "ran"
+    site = subjects.prepare([], ()).site_packages
+    files = {"tool/fast.py": "", "tool/template.py": "{% if", "tool/tests/test_fast.py": ""}
+    for name, text in (files | {"hook.pth": f"import os; os.mkdir({str(ran)!r})"}).items():
+        (site / name).parent.mkdir(exist_ok=True)
+        (site / name).write_text(text)
+    subjects._compile_bytecode(site.parents[2])
+    assert ([each.name.partition(".")[0] for each in site.glob("tool/**/*.pyc")], ran.exists()) == (["fast"], False)

@@ -23,7 +23,7 @@ from nightbench.harness.commits import GitRequirement
 from nightbench.harness.deadline import Deadline
 from nightbench.harness.environment import Environment, inspect
 from nightbench.harness.installed import built_files, compiled_releases, record_origins
-from nightbench.harness.processes import PROXIES, Workspace, printable
+from nightbench.harness.processes import PROXIES, Child, Workspace, printable
 from nightbench.harness.repositories import CHECKOUT
 from nightbench.harness.toolchain import FOR_EXTENSIONS, toolchain
 from nightbench.model.document import digest
@@ -188,13 +188,15 @@ class Subjects:
         )
 
     def _compile_bytecode(self, folder: Path) -> None:
-        """Now, or the first round of a comparison would pay for it. The packages' own tests would double the time.
+        """Now, or the first round of a comparison would pay for it. The packages' own tests are left out.
 
         A file that does not compile is no failure: packages ship such files as templates, and for other Pythons.
+        With -S, no package's start-up hook runs.
         """
         options = "-qq", "-j0", "--invalidation-mode=checked-hash", "-x", "/site-packages/.*/tests/"
-        with self.workspace.start([folder / _PYTHON, "-Im", "compileall", *options, folder / "lib"]) as child:
-            child.wait(self.deadline)
+        command = folder / _PYTHON, "-ISm", "compileall", *options, folder / "lib"
+        with self.workspace.start(command, pass_env=()) as child:
+            self._wait(child)
 
     def _repeatable(self, requirement: str) -> str:
         """The requirement in a form that can be installed again: a local path becomes its commit or a saved wheel."""
@@ -234,12 +236,14 @@ class Subjects:
         env |= {"UV_EXCLUDE_NEWER": self.as_of.isoformat()} if self.as_of else {}
         command = [find_uv_bin(), "--quiet", *arguments]
         with self.workspace.start(command, env=env, pass_env=(*_FOR_THE_INSTALLER, *self.pass_env)) as child:
-            try:
-                failed = child.wait(self.deadline)
-            except TimedOut as error:
-                raise TimedOut(f"{error} while building the subject") from None
-            if failed:
+            if self._wait(child):
                 raise UvFailed(printable(child.output()))
+
+    def _wait(self, child: Child) -> int:
+        try:
+            return child.wait(self.deadline)
+        except TimedOut as error:
+            raise TimedOut(f"{error} while building the subject") from None
 
 
 def environment_name(pins: Iterable[str], python: Path = Path(sys.executable)) -> str:

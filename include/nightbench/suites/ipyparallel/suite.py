@@ -105,8 +105,8 @@ class IpyparallelSuite(Suite[IpyparallelSettings]):
         listed = [{"benchmark": case.benchmark, "size": case.size, **_for_the_worker(case.workload)} for case in cases]
         # The user's own IPython profiles would change what is measured.
         env = {"IPYTHONDIR": str(job.workspace.subfolder("ipython"))}
-        cluster = {"heartbeat_ms": 100} if job.preset == "smoke" else {}  # its start is most of such a run
-        request = {"cases": listed, "engines": self.settings.engines, "cluster": cluster}
+        heartbeat_ms = 100 if job.preset == "smoke" else 500  # the cluster's start is much of a smoke run
+        request = {"cases": listed, "engines": self.settings.engines, "heartbeat_ms": heartbeat_ms}
         return PythonWorker(self.family, job, WORKER, request, time_to_hang(self.settings.timeout), env)
 
 

@@ -27,7 +27,7 @@ def main(probe: Probe) -> None:
         return
     from .cluster import local_cluster  # it needs psutil, which came with Cluster
 
-    with local_cluster(probe.request["engines"], **probe.request.get("cluster", {})) as cluster:
+    with local_cluster(probe.request["engines"], probe.request["heartbeat_ms"]) as cluster:
         gc.freeze()  # or the collection before each call would go through all of IPython, and outlast most calls
         for case in probe.each(probe.request["cases"], itemgetter("benchmark")):
             probe.send("progress", of=case["benchmark"])
