@@ -144,3 +144,20 @@ def test_repeated_rows_of_a_long_file_are_samples(read):
 def test_rows_without_times_are_samples(read):
     [reading] = read("a,b\n1,2\n3,4\n", timed=False)
     assert [each.samples for each in reading.measurements] == [(1, 3), (2, 4)]
+
+
+@pytest.mark.parametrize("title", ["", "Name,weekly\n"])
+def test_a_first_row_without_a_figure_is_not_the_header(read, refusal, title):
+    text = title + "name,median (ms)\nparse,{}\ndump,2.5\nload,3\n"
+    (found,) = read(text.format("n/a"), timed=False)
+    assert [(each.benchmark, each.value) for each in found.measurements] == [("dump", 0.0025), ("load", 0.003)]
+    assert [each.benchmark for each in found.omissions] == ["parse"]
+    assert "'about 1.5' is not a plain number" in refusal(text.format("about 1.5"), timed=False)
+
+
+@pytest.mark.parametrize(("total", "is_noted"), [(4, True), (5, False)])
+def test_a_row_that_adds_up_the_others_is_kept_and_pointed_out(read, total, is_noted):
+    text = f"name,median (ms)\nparse,1.5\ndump,2.5\nTotal,{total}\n"
+    (found,) = read(text, timed=False)
+    assert [each.benchmark for each in found.measurements] == ["parse", "dump", "Total"]
+    assert any("'Total' adds up the others" in each for each in found.notes) == is_noted

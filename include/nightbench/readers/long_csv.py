@@ -133,6 +133,8 @@ class _Points:
             samples += map(unit.convert, self._samples(row))
         reading.versions = (stated or {}) | reading.versions
         reading.measurements = [first.but(samples=tuple(samples)) for _, first, samples in pools.values()]
+        if total := _total_among(reading.measurements):
+            reading.note(f"The row {total!r} adds up the others, and is read as a benchmark. Remove it if it is none.")
         for name in filter(None, empty):
             reading.omit(unguarded(name), "it has no value", failed=False)
         if names := ", ".join(self._left_out):
@@ -182,6 +184,14 @@ class _Points:
         except ValidationError as error:
             problem = error.errors()[0]
             raise Unreadable(f"{row.place(str(problem['loc'][-1]))}: {problem['msg'].lower()}") from None
+
+
+def _total_among(measurements: Sequence[Measurement]) -> str | None:
+    """A spreadsheet's last row. It is kept, since a total of phases may be what the user watches."""
+    if len(measurements) < 3 or (last := measurements[-1]).benchmark.lower() not in ("total", "sum"):
+        return None
+    others = sum(each.value for each in measurements[:-1] if each.metric == last.metric)
+    return last.benchmark if math.isclose(others, last.value, rel_tol=_ROUNDING) else None
 
 
 def _json(row: Row, column: str) -> Any:

@@ -19,6 +19,7 @@ from nightbench.readers.reading import Hints, Unreadable, tidy
 
 TIME_COLUMNS = ("timestamp", "datetime", "date time", "date", "time", "started", "created at")
 """In order of preference: beside a date, a column called time may well be a duration."""
+NAME_COLUMNS = ("benchmark", "name", "test", "case", "command", "label", "scenario", "query", "operation")
 COMMIT_COLUMNS = ("commit", "commit id", "commit hash", "commit sha", "git commit", "sha", "revision", "hash")
 
 _DELIMITERS = ",;\t|"
@@ -212,4 +213,15 @@ def _above_numbers(lines: list[str]) -> Iterator[tuple[int, str]]:
             and not any(map(holds_a_number, words))
             and any(map(holds_a_number, row))
         ):
-            yield above, delimiter
+            yield _above_names(lines, above, delimiter, row), delimiter
+
+
+def _above_names(lines: list[str], found: int, delimiter: str, row: list[str]) -> int:
+    """The line that heads the row's name. It may be above the one found: a row without a figure is all words."""
+    for above in range(found, -1, -1):
+        cells = next(csv.reader([lines[above]], delimiter=delimiter, skipinitialspace=True))
+        if len(cells) != len(row):
+            break
+        if any(key_of(key) in NAME_COLUMNS and not holds_a_number(cell) for key, cell in zip(cells, row, strict=True)):
+            return above
+    return found

@@ -9,12 +9,11 @@ from nightbench.readers import limits, long_csv
 from nightbench.readers.long_csv import direction, parameters_of
 from nightbench.readers.numerals import holds_a_number, is_missing, number_reader
 from nightbench.readers.reading import Hints, ParsedRun, Unreadable, known
-from nightbench.readers.table import COMMIT_COLUMNS, LazyRows, Row, Sheet, key_of
+from nightbench.readers.table import COMMIT_COLUMNS, NAME_COLUMNS, LazyRows, Row, Sheet, key_of
 from nightbench.readers.units import Unit, unit_of
 
 _LABELS = (*COMMIT_COLUMNS, "branch", "testbed", "version", "tag", "build", "build id", "build number", "run", "id")
 """Columns that are no benchmarks even when they hold only digits."""
-_NAMES = ("benchmark", "name", "test", "case", "command", "label", "scenario", "query", "operation")
 _HEADING = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 _MIDDLES = ("median", "mean", "average", "avg", "value", "result", "real time")
 """The best first."""
@@ -74,7 +73,7 @@ def _kinds_of_columns(rows: Iterable[Row], keys: Sequence[str]) -> tuple[list[st
 
 def _column_of_names(rows: Iterable[Row], times: Sequence[datetime | None], texts: Sequence[str]) -> str | None:
     """The column that names each row's benchmark, if rows of one time differ in it."""
-    if not (key := next((key for key in _NAMES if key in texts), None)):
+    if not (key := next((key for key in NAME_COLUMNS if key in texts), None)):
         return None
     first: dict[datetime | None, str] = {}
     differs = (first.setdefault(time, row[key]) != row[key] for row, time in zip(rows, times, strict=True))
